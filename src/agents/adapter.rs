@@ -1,0 +1,84 @@
+use std::path::PathBuf;
+
+use super::{Outbox, TestCommands};
+use crate::evidence::{Answer, MessageId, Session};
+
+/// All that the rest of the program knows about an agent.
+pub struct Agent {
+    /// As typed after `--agent`.
+    pub name: &'static str,
+    /// As the progress row shows it.
+    pub title: &'static str,
+    /// The default of the `command` setting.
+    pub command: &'static [&'static str],
+    pub tested_version: &'static str,
+    /// One line on how to install it, and one on how to sign in.
+    pub install_hint: &'static str,
+    pub sign_in_hint: &'static str,
+    pub reports_cost: bool,
+    pub adapter: fn(Launch) -> Box<dyn Adapter>,
+    /// Reads the agent's own session file, giving each receipt the key it has in the stream.
+    pub session_reader: fn() -> Box<dyn Reader>,
+    /// Reads a recorded stream or session file, whichever it is given.
+    pub recording_reader: fn() -> Box<dyn Reader>,
+    /// Arguments that open a session in the agent's own interactive interface, if it has one.
+    pub attach_args: fn(&Session) -> Option<Vec<String>>,
+}
+
+/// What one agent process is started for.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub purpose: Purpose,
+    pub model: Option<String>,
+    pub cwd: PathBuf,
+    /// A private folder for `Invocation::files` and for a session file whose place we choose.
+    pub folder: PathBuf,
+    /// A fresh UUID, for an agent that lets its host name the session.
+    pub unique: String,
+    pub tests: TestCommands,
+}
+
+#[derive(Clone, Debug)]
+pub enum Purpose {
+    Task {
+        /// The session to attest and continue; without one, a new session starts.
+        resume: Option<Session>,
+        /// One line for the system prompt, which tells of `worktend ask`.
+        briefing: String,
+        /// Commands that need no approval: the verify command and `worktend ask`.
+        allowed_commands: Vec<String>,
+        /// A folder that the agent's commands must be able to write, sandboxed or not.
+        mailbox: PathBuf,
+    },
+    /// One turn with no tools and no saved session.
+    Edit { system_prompt: String },
+}
+
+/// What is added to the user's `command`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Invocation {
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    /// Written before the launch.
+    pub files: Vec<(PathBuf, String)>,
+}
+
+pub trait Reader {
+    /// Takes one line, without its line ending.
+    fn line(&mut self, line: &[u8], out: &mut Outbox);
+}
+
+/// Drives one process. Its host stores the outbox's events before it sends the outbox's lines.
+pub trait Adapter: Reader {
+    fn invocation(&self) -> Invocation;
+    /// Shakes hands, attests a resumed session as early as the protocol allows, and prompts.
+    fn start(&mut self, prompt: &str, out: &mut Outbox);
+    /// Steers the run, or prompts again once it has settled. Ends in one `Notice::Delivery`.
+    fn say(&mut self, id: MessageId, text: &str, out: &mut Outbox);
+    /// Replies to the `Notice::Asked` with this request id.
+    fn answer(&mut self, request: &str, answer: &Answer, out: &mut Outbox);
+    /// Asks for a sign of life, changing nothing.
+    fn probe(&mut self, out: &mut Outbox);
+    /// Stops the run, at any moment. No prompt goes out after this.
+    fn abort(&mut self, out: &mut Outbox);
+}

@@ -1,0 +1,1 @@
+//! The scripted Pi and the demo that runs it.

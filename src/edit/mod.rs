@@ -1,0 +1,1 @@
+//! Edit turns and their proposals.

@@ -1,0 +1,1 @@
+//! Sessions started by hand, and usage reports.

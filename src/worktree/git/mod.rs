@@ -1,0 +1,1 @@
+//! Changes repositories through the user's own `git`.

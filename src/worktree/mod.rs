@@ -1,0 +1,4 @@
+//! Git and the observer.
+
+pub mod git;
+pub mod observer;

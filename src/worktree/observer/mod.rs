@@ -1,0 +1,1 @@
+//! Reports content changes in one worktree.
