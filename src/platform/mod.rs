@@ -1,5 +1,27 @@
 //! What is particular to Linux or macOS.
 
 mod clock;
+mod daemons;
+mod fence;
+mod marker;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod system;
 
 pub use clock::now;
+pub use fence::{FenceReport, Listed, Unkillable, fence, own_processes};
+pub use marker::Marker;
+pub use system::{adopt_orphans, die_with_parent, own_executable};
+
+/// A live process. Zombies are never listed.
+#[derive(Clone, Copy, Debug)]
+struct Process {
+    pid: i32,
+    parent: i32,
+    /// Tells this process from a later one with the same pid.
+    started: u64,
+    marker: Option<Marker>,
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
