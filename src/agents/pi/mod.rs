@@ -1,0 +1,26 @@
+//! Pi, driven through its RPC mode.
+
+mod response;
+mod rpc;
+mod session_file;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod tools;
+mod wire;
+
+use super::Agent;
+
+pub const PI: Agent = Agent {
+    name: "pi",
+    title: "Pi",
+    command: &["pi"],
+    tested_version: "1.11.0",
+    install_hint: "Install it with `npm install -g @earendil-works/pi-coding-agent`.",
+    sign_in_hint: "Run `pi` and type /login, or set your provider's API key.",
+    reports_cost: true,
+    adapter: |launch| Box::new(rpc::Rpc::new(launch)),
+    session_reader: || Box::<session_file::SessionFile>::default(),
+    recording_reader: || Box::<stream::Recording>::default(),
+    attach_args: |session| Some(vec!["--session".into(), session.file.as_ref()?.to_str()?.into()]),
+};
