@@ -1,10 +1,21 @@
 //! Runs coding agents in their own git worktrees and shows what each is provably doing.
 
 pub mod agents;
+pub mod config;
 pub mod demo;
 pub mod edit;
 pub mod error;
 pub mod evidence;
+pub mod home;
+pub mod model;
 pub mod platform;
+pub mod progress;
+pub mod review;
+pub mod runtime;
 pub mod sessions;
+pub mod store;
+pub mod subscriptions;
+pub mod update;
+pub mod view;
+pub mod watchdog;
 pub mod worktree;

@@ -1,0 +1,87 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Phase, State, Task};
+use crate::evidence::{Disposal, Known, Moment, Money, SafeText, TaskId, codes};
+
+codes! {
+    /// Why a task needs its user.
+    Attention {
+        Answer = "answer",
+        Stalled = "stalled",
+        Failed = "failed",
+        NoChange = "no change",
+        Review = "review",
+    }
+}
+
+codes! {
+    /// What an ended task has to show.
+    Standing {
+        Verified = "verified",
+        Unverified = "unverified",
+        NoChange = "no change",
+        Merged = "merged",
+        Discarded = "discarded",
+    }
+}
+
+/// The part of a projection that a list shows. It changes rarely and holds no live ticker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Row {
+    pub id: TaskId,
+    pub name: SafeText,
+    pub agent: SafeText,
+    /// The last component of the repository's path.
+    pub repo: SafeText,
+    pub state: State,
+    pub phase: Phase,
+    pub since: Moment,
+    pub attention: Option<Attention>,
+    pub standing: Option<Standing>,
+    /// From finished responses only.
+    pub tokens: Known<u64>,
+    pub cost: Known<Money>,
+    /// Whether the task is unfinished and a supervisor ought to be alive.
+    pub supervised: bool,
+}
+
+impl Task {
+    pub fn row(&self) -> Row {
+        Row {
+            id: self.id,
+            name: self.spec.name.clone(),
+            agent: self.spec.agent.clone(),
+            repo: SafeText::label(&self.spec.repo.file_name().unwrap_or_default().to_string_lossy()),
+            state: self.state(),
+            phase: self.phase,
+            since: self.phase_since,
+            attention: self.attention(),
+            standing: self.standing(),
+            tokens: self.run.usage.tokens.map(|tokens| tokens.total()),
+            cost: self.run.usage.cost,
+            supervised: self.supervised && self.summary.is_none(),
+        }
+    }
+
+    pub fn standing(&self) -> Option<Standing> {
+        match (&self.disposal, self.run.work.as_ref().filter(|_| self.state() == State::Done)) {
+            (Some(Disposal::Discarded { .. }), _) => Some(Standing::Discarded),
+            (Some(_), _) => Some(Standing::Merged),
+            (None, Some(work)) if !work.changed => Some(Standing::NoChange),
+            (None, Some(work)) if work.verified => Some(Standing::Verified),
+            (None, work) => work.map(|_| Standing::Unverified),
+        }
+    }
+
+    pub fn attention(&self) -> Option<Attention> {
+        match (self.phase, self.standing()) {
+            _ if self.disposal.is_some() || self.worktree_removed => None,
+            (Phase::WaitingUser, _) => Some(Attention::Answer),
+            (Phase::Stalled, _) => Some(Attention::Stalled),
+            (Phase::Failed, _) => Some(Attention::Failed),
+            (Phase::Done, Some(Standing::NoChange)) => Some(Attention::NoChange),
+            (Phase::Done, _) => Some(Attention::Review),
+            _ => None,
+        }
+    }
+}

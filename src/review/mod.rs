@@ -1,0 +1,1 @@
+//! Diff, merge, discard and clean.

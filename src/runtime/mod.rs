@@ -1,0 +1,1 @@
+//! The screen's loop, terminal and painter.

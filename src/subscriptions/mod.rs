@@ -1,0 +1,1 @@
+//! Turns input, store changes and time into messages, and limits repaints.

@@ -1,0 +1,1 @@
+//! Model to elements, a file per pane.
