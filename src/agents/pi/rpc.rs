@@ -1,5 +1,7 @@
 //! Our side of Pi's RPC mode: the handshake, prompts, dialogs and abort.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::stream::{Signal, Stream};
@@ -137,6 +139,12 @@ impl Rpc {
     }
 }
 
+/// `--append-system-prompt` would displace the user's own APPEND_SYSTEM.md.
+fn briefing_extension(briefing: &str) -> String {
+    let add = format!("event.systemPromptOptions.sections.worktend = {}", json!(briefing));
+    format!("export default (pi) => pi.on('before_agent_start', (event) => {{ {add} }});\n")
+}
+
 /// Pi steers with the text while a run is active, and starts a run with it otherwise.
 fn send_prompt(id: &str, text: &str, out: &mut Outbox) {
     // A leading slash would name a command, a skill or a template.
@@ -173,28 +181,27 @@ impl Reader for Rpc {
 impl Adapter for Rpc {
     fn invocation(&self) -> Invocation {
         let Launch { purpose, model, folder, unique, .. } = &self.launch;
-        let mut args = vec!["--offline", "--mode", "rpc"];
-        if let Some(model) = model {
-            args.extend(["--model", model]);
-        }
-        let mut files = Vec::new();
-        let (flag, file) = match purpose {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let mut args: Vec<String> = vec!["--offline".into(), "--mode".into(), "rpc".into()];
+        args.extend(model.iter().flat_map(|model| ["--model".into(), model.clone()]));
+        let file = match purpose {
             Purpose::Task { briefing, .. } => {
-                args.extend(["--append-system-prompt", briefing]);
                 let known = self.resumed().and_then(|session| session.file.clone());
-                ("--session", known.unwrap_or_else(|| folder.join(format!("{unique}.jsonl"))))
+                let session = known.unwrap_or_else(|| folder.join(format!("{unique}.jsonl")));
+                let extension = folder.join("briefing.mjs");
+                args.extend(["--session".into(), text(&session), "--extension".into(), text(&extension)]);
+                (extension, briefing_extension(briefing))
             }
             Purpose::Edit { system_prompt } => {
-                args.extend(EDIT_FLAGS.split(' '));
                 // As an argument, text that happens to name a file would be replaced by that file.
                 let file = folder.join(format!("{unique}.system.md"));
-                files.push((file.clone(), system_prompt.clone()));
-                ("--system-prompt", file)
+                args.extend(EDIT_FLAGS.split(' ').map(String::from).chain(["--system-prompt".into(), text(&file)]));
+                // The user's APPEND_SYSTEM.md is meant for conversations, and would shape the replacement.
+                args.extend(["--append-system-prompt".into(), String::new()]);
+                (file, system_prompt.clone())
             }
         };
-        let file = file.to_string_lossy();
-        args.extend([flag, &file]);
-        Invocation { args: args.into_iter().map(String::from).collect(), env: Vec::new(), files }
+        Invocation { args, env: Vec::new(), files: vec![file] }
     }
 
     fn start(&mut self, prompt: &str, out: &mut Outbox) {

@@ -137,7 +137,7 @@ fn a_resume_prompts_only_the_same_session_with_its_messages() {
     let session = Session { id: SafeText::new("s"), file: Some("f/s.jsonl".into()) };
     for (id, messages, same) in [("s", 3, true), ("s", 0, false), ("other", 3, false)] {
         let mut host = Host::started(Some(session.clone()), "go");
-        assert!(host.pi.invocation().args.ends_with(&["--session".into(), "f/s.jsonl".into()]));
+        assert!(host.pi.invocation().args.join(" ").contains("--session f/s.jsonl"));
         host.hello(id, messages);
         assert_eq!(host.out.events, [AgentEvent::Attested { same }]);
         assert_eq!(host.sent("type").len(), usize::from(same));
