@@ -7,11 +7,34 @@ mod marker;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
+#[cfg_attr(target_os = "linux", path = "watch_linux.rs")]
+#[cfg_attr(target_os = "macos", path = "watch_macos.rs")]
+mod watch;
 
 pub use clock::now;
 pub use fence::{FenceReport, Listed, Unkillable, fence, own_processes};
 pub use marker::Marker;
 pub use system::{adopt_orphans, die_with_parent, own_executable};
+pub use watch::FolderWatcher;
+
+/// What a `FolderWatcher` saw. Paths are relative to its root.
+#[derive(Debug)]
+pub enum Notice {
+    File(std::path::PathBuf, Touch),
+    /// A folder was made, removed or renamed.
+    Folder(std::path::PathBuf),
+    /// Notices were lost.
+    Overflow,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Touch {
+    /// The writer may have more to write.
+    Written,
+    Closed,
+    /// The name was made, removed or renamed.
+    Named,
+}
 
 /// A live process. Zombies are never listed.
 #[derive(Clone, Copy, Debug)]
