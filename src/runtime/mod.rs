@@ -1,1 +1,7 @@
-//! The screen's loop, terminal and painter.
+//! The loop, the terminal and the painter.
+
+mod painter;
+mod terminal;
+
+pub use painter::*;
+pub use terminal::*;

@@ -1,1 +1,4 @@
 //! Model to elements, a file per pane.
+
+pub mod elements;
+pub mod text;
