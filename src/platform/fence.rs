@@ -94,10 +94,9 @@ struct Census {
 impl Census {
     fn take(marker: Marker, spare: &[String], known: &HashSet<(i32, u64)>) -> io::Result<Self> {
         let mut census = Self::default();
-        let table: HashMap<_, _> = system::processes()?.into_iter().map(|p| (p.pid, p)).collect();
-        // Bounded, because a table read over time can hold a loop through a reused pid.
-        let line_of = |pid| std::iter::successors(table.get(&pid), |p| table.get(&p.parent)).take(table.len());
-        let this_and_ancestors: HashSet<_> = line_of(std::process::id().cast_signed()).map(|p| p.pid).collect();
+        let listed: Table = system::processes()?.into_iter().map(|p| (p.pid, p)).collect();
+        let this_and_ancestors: HashSet<_> = line(&listed, std::process::id().cast_signed()).map(|p| p.pid).collect();
+        let table: Table = listed.values().map(|p| (p.pid, Process { parent: forebear(&listed, p), ..*p })).collect();
         let mut children = HashMap::<_, Vec<_>>::new();
         for process in table.values() {
             children.entry(process.parent).or_default().push(*process);
@@ -105,7 +104,7 @@ impl Census {
         let is_proven = |p: &Process| {
             !this_and_ancestors.contains(&p.pid) && (p.marker == Some(marker) || known.contains(&(p.pid, p.started)))
         };
-        let is_topmost = |p: &&Process| is_proven(p) && !line_of(p.parent).any(is_proven);
+        let is_topmost = |p: &&Process| is_proven(p) && !line(&table, p.parent).any(is_proven);
         let mut pending: Vec<_> = table.values().filter(is_topmost).copied().collect();
         while let Some(process) = pending.pop() {
             let is_other_task = process.marker.is_some_and(|mark| mark != marker);
@@ -119,4 +118,18 @@ impl Census {
         }
         Ok(census)
     }
+}
+
+type Table = HashMap<i32, Process>;
+
+/// A process and its ancestors. Bounded, because a table read over time can hold a loop through a reused pid.
+fn line(table: &Table, pid: i32) -> impl Iterator<Item = &Process> {
+    std::iter::successors(table.get(&pid), |process| table.get(&process.parent)).take(table.len())
+}
+
+/// The parent or, for an orphan, the leader of its session, from which it must descend.
+fn forebear(table: &Table, process: &Process) -> i32 {
+    let is_adopted = table.get(&process.parent).is_some_and(|parent| parent.session != process.session);
+    let leader = process.session.filter(|leader| is_adopted && *leader != process.pid && table.contains_key(leader));
+    leader.unwrap_or(process.parent)
 }

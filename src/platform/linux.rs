@@ -70,7 +70,8 @@ fn read_stat(pid: i32) -> Option<Process> {
     if matches!(*state, "Z" | "X") && matches!(*threads, "0" | "1") {
         return None;
     }
-    Some(Process { pid, parent: parent.parse().ok()?, started: started.parse().ok()?, marker: None })
+    let session = fields.get(3)?.parse().ok();
+    Some(Process { pid, parent: parent.parse().ok()?, session, started: started.parse().ok()?, marker: None })
 }
 
 fn marker_in_limit(pid: i32) -> Option<Marker> {

@@ -20,7 +20,7 @@ pub(super) fn processes() -> io::Result<Vec<Process>> {
         let mut words = line.split_whitespace();
         let (pid, parent) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
         let is_live = !words.next()?.starts_with('Z');
-        is_live.then(|| Process { pid, parent, started: 0, marker: words.find_map(Marker::from_entry) })
+        is_live.then(|| Process { pid, parent, session: None, started: 0, marker: words.find_map(Marker::from_entry) })
     };
     Ok(ps(&["-axEww", "-o", "pid=,ppid=,stat=,command="])?.lines().filter_map(parse).collect())
 }

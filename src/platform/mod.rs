@@ -41,6 +41,8 @@ pub enum Touch {
 struct Process {
     pid: i32,
     parent: i32,
+    /// The pid of the session's leader, where the system tells it.
+    session: Option<i32>,
     /// Tells this process from a later one with the same pid.
     started: u64,
     marker: Option<Marker>,

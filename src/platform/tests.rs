@@ -104,9 +104,21 @@ fn a_shared_daemon_and_its_descendants_are_spared_and_listed() {
 }
 
 #[test]
+fn an_orphan_in_a_session_of_a_shared_daemon_is_spared_with_it() {
+    let marker = unique_marker();
+    let script = "setsid -f bash -c \"exec -a buildd bash -c '(sleep 600 &); echo up; read'\"";
+    let mut child = start(&mut shell(marker, script));
+    let _keeps_it_reading = child.stdin.take();
+    child.wait().unwrap();
+    assert_eq!(fence(&marker, &["buildd".into()], LONG).unwrap().ended, 0);
+    assert_eq!(fence(&marker, &[], LONG).unwrap().ended, 2);
+    assert_all_gone(child);
+}
+
+#[test]
 fn a_process_that_only_shares_a_pid_is_not_signalled() {
     let mut child = start(&mut shell(unique_marker(), "echo up; read; exit 3"));
-    let earlier = Process { pid: child.id().cast_signed(), parent: 1, started: 0, marker: None };
+    let earlier = Process { pid: child.id().cast_signed(), parent: 1, session: None, started: 0, marker: None };
     system::signal(&earlier, &[rustix::process::Signal::KILL]);
     assert_eq!(child.wait().unwrap().code(), Some(3));
 }

@@ -62,8 +62,11 @@ impl Repo {
         let gate = Arc::new(Mutex::new(()));
         let report_gate = gate.clone();
         let outbox = Outbox::new(move |batch| {
+            let is_shut = report_gate.try_lock().is_err();
             let _ = sender.send(batch);
-            drop(report_gate.lock());
+            if is_shut {
+                drop(report_gate.lock());
+            }
         });
         let observer = Observer::start_with(open_watcher, self.root.clone(), self.base.clone(), outbox);
         Watch { observer, batches, gate }
