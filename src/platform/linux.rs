@@ -141,3 +141,12 @@ pub fn die_with_parent(command: &mut Command) {
     // SAFETY: two system calls, with no allocation or lock.
     unsafe { command.pre_exec(ask_for_signal) };
 }
+
+/// Returns freed memory to the system, which glibc does not do for the middle of its heap.
+pub fn release_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes no pointer and is thread-safe.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

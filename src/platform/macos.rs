@@ -49,3 +49,5 @@ pub fn own_executable() -> PathBuf {
 }
 
 pub fn die_with_parent(_: &mut Command) {}
+
+pub fn release_memory() {}

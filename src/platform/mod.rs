@@ -14,7 +14,7 @@ mod watch;
 pub use clock::now;
 pub use fence::{FenceReport, Listed, Unkillable, fence, own_processes};
 pub use marker::Marker;
-pub use system::{adopt_orphans, die_with_parent, own_executable};
+pub use system::{adopt_orphans, die_with_parent, own_executable, release_memory};
 pub use watch::FolderWatcher;
 
 /// What a `FolderWatcher` saw. Paths are relative to its root.

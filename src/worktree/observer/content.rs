@@ -4,6 +4,7 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
@@ -38,8 +39,9 @@ pub struct Content {
 }
 
 /// None when there is no file or link at `path`: git keeps no other kind.
-pub fn read(path: &Path, base: Option<&Blob>) -> io::Result<Option<Content>> {
-    match Source::open(path) {
+/// An empty file is given `patience` to fill: one rewritten in a loop is empty nearly all the time.
+pub fn read(path: &Path, base: Option<&Blob>, patience: Duration) -> io::Result<Option<Content>> {
+    match Source::open(path, patience) {
         Ok(source) => source.map(|source| source.content(base)).transpose(),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         Err(error) => Err(error),
@@ -59,27 +61,34 @@ struct Source {
 
 enum Body {
     File(File),
-    /// Git keeps a link as the text of its target.
-    Link(Vec<u8>),
+    /// A small file, or the text of a link's target, which is what git keeps of a link.
+    Bytes(Vec<u8>),
 }
 
 impl Source {
-    fn open(path: &Path) -> io::Result<Option<Self>> {
+    fn open(path: &Path, patience: Duration) -> io::Result<Option<Self>> {
         if !path.parent().is_some_and(is_direct) {
             return Ok(None);
         }
         let found = fs::symlink_metadata(path)?;
         let (body, found) = if found.is_symlink() {
-            (Body::Link(bytes(&fs::read_link(path)?).into()), found)
+            (Body::Bytes(bytes(&fs::read_link(path)?).into()), found)
         } else if found.is_file() {
             // The flags hold if the file has just been replaced by a link or a FIFO.
             let file = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)?;
+            let (mut head, began) = ([0; BLOCK as usize], Instant::now());
+            let mut read = file.read_at(&mut head, 0)?;
+            while read == 0 && began.elapsed() < patience {
+                std::thread::yield_now();
+                read = file.read_at(&mut head, 0)?;
+            }
             let opened = file.metadata()?;
-            (Body::File(file), opened)
+            (if read < head.len() { Body::Bytes(head[..read].into()) } else { Body::File(file) }, opened)
         } else {
             return Ok(None);
         };
-        Ok(Some(Self { body, len: found.len(), stamp: Stamp::of(&found) }))
+        let len = if let Body::Bytes(bytes) = &body { bytes.len() as u64 } else { found.len() };
+        Ok(Some(Self { body, len, stamp: Stamp::of(&found) }))
     }
 
     fn content(&self, base: Option<&Blob>) -> io::Result<Content> {
@@ -89,7 +98,8 @@ impl Source {
         let len = if self.len > LARGEST_READ_WHOLE { self.len } else { read };
         let mut digest = [0; 16];
         hasher.update(&len.to_le_bytes()).finalize_xof().fill(&mut digest);
-        Ok(Content { len, stamp: self.stamp, digest, is_base: base.map_or(Ok(false), |blob| self.holds(blob))? })
+        let is_base = base.filter(|_| len == self.len).map_or(Ok(false), |blob| self.holds(blob))?;
+        Ok(Content { len, stamp: self.stamp, digest, is_base })
     }
 
     fn holds(&self, blob: &Blob) -> io::Result<bool> {
@@ -114,21 +124,21 @@ impl Source {
             self.each_block(|block| len -= memchr::memchr_iter(dropped, block).count() as u64)?;
         }
         let mut hasher = D::new_with_prefix(format!("blob {len}\0"));
-        self.each_block(|block| match dropped {
+        let read = self.each_block(|block| match dropped {
             Some(dropped) => block.split(|byte| *byte == dropped).for_each(|piece| hasher.update(piece)),
             None => hasher.update(block),
         })?;
-        Ok(hex(&hasher.finalize()))
+        // Truncated since the first pass. The notice of that brings another reading.
+        if read == self.len { Ok(hex(&hasher.finalize())) } else { Err(ErrorKind::UnexpectedEof.into()) }
     }
 
     /// Returns how many bytes it read, which is never more than the length at opening.
     fn each_block(&self, mut each: impl FnMut(&[u8])) -> io::Result<u64> {
         let file = match &self.body {
             Body::File(file) => file,
-            Body::Link(target) => {
-                let target = &target[..target.len().min(self.len as usize)];
-                each(target);
-                return Ok(target.len() as u64);
+            Body::Bytes(bytes) => {
+                each(bytes);
+                return Ok(self.len);
             }
         };
         let step = if self.len > LARGEST_READ_WHOLE { (self.len - BLOCK) / SAMPLED_BLOCKS } else { BLOCK };

@@ -9,13 +9,14 @@ use std::time::{Duration, Instant};
 
 use super::content::{LARGEST_READ_WHOLE, Stamp};
 use super::tree::Reading;
-use crate::platform::Touch;
+use crate::platform::{self, Touch};
 
 /// Lets a quick save finish before the first reading.
 pub const SETTLE: Duration = Duration::from_millis(8);
 pub const CONFIRM: Duration = Duration::from_millis(15);
 /// How long a writer that has truncated a file and not closed it may take to go on.
 const SLOW_WRITER: Duration = Duration::from_secs(1);
+const FILL_WAIT: Duration = Duration::from_millis(3);
 const REST: Duration = Duration::from_millis(80);
 /// A large file rests longer, so that it is read at 50 MB a second at most.
 const REST_NANOS_PER_BYTE: u64 = 20;
@@ -23,12 +24,14 @@ const REST_NANOS_PER_BYTE: u64 = 20;
 const UNSTABLE_STREAK: u32 = 10;
 /// A file that is this often shorter and not empty, and never as it was, has shrunk.
 const SHORT_READINGS: u32 = 5;
+const BURST_PATHS: usize = 1000;
 
 #[derive(Default)]
 pub struct Queue {
     paths: HashMap<PathBuf, Pending>,
     by_time: BTreeSet<(Instant, PathBuf)>,
     unstable: usize,
+    had_burst: bool,
 }
 
 #[derive(Default)]
@@ -50,6 +53,7 @@ struct Doubt {
 
 impl Queue {
     pub fn touch(&mut self, path: PathBuf, touch: Touch) {
+        self.had_burst |= self.paths.len() > BURST_PATHS;
         let pending = self.paths.entry(path).or_insert_with_key(|path| {
             self.by_time.insert((Instant::now() + SETTLE, path.clone()));
             Pending::default()
@@ -94,7 +98,8 @@ impl Queue {
 
     /// Every path that needs reading, due or not.
     pub fn take_all(&mut self) -> Vec<(PathBuf, Pending)> {
-        let Self { mut paths, by_time, .. } = std::mem::take(self);
+        let (mut paths, by_time) = (std::mem::take(&mut self.paths), std::mem::take(&mut self.by_time));
+        self.unstable = 0;
         let in_order = by_time.into_iter().filter_map(|(_, path)| paths.remove_entry(&path));
         in_order.filter(|(_, pending)| pending.needs_reading()).collect()
     }
@@ -117,8 +122,9 @@ impl Queue {
 
     /// Gives back the memory of a burst.
     pub fn shrink(&mut self) {
-        if self.paths.is_empty() {
-            self.paths.shrink_to_fit();
+        if self.paths.is_empty() && self.had_burst {
+            *self = Self::default();
+            platform::release_memory();
         }
     }
 }
@@ -126,6 +132,11 @@ impl Queue {
 impl Pending {
     fn is_doubted(&self) -> bool {
         self.doubt.is_some()
+    }
+
+    /// How long to wait for an empty file to fill. Only one that is being rewritten is worth it.
+    pub fn patience(&self) -> Duration {
+        if self.is_dirty && self.streak >= 2 { FILL_WAIT } else { Duration::ZERO }
     }
 
     pub fn believes(&mut self, reading: &Reading) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -47,7 +48,7 @@ impl Rules {
         let file = self.root.join(folder).join(IGNORE_FILE);
         // Git follows no link to an ignore file either.
         let is_plain = fs::symlink_metadata(&file).is_ok_and(|found| found.is_file());
-        let now = is_plain.then(|| content::read(&file, None).ok().flatten()).flatten();
+        let now = is_plain.then(|| content::read(&file, None, Duration::ZERO).ok().flatten()).flatten();
         match now.filter(|now| now.len <= content::LARGEST_READ_WHOLE) {
             Some(now) if self.folders.get(folder).is_some_and(|(digest, _)| *digest == now.digest) => false,
             Some(now) => {

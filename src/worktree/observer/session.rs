@@ -237,7 +237,7 @@ impl<'a> Session<'a> {
             if !self.queue.holds(&path)
                 && !self.tree.has_read(&path)
                 && is_old()
-                && let Look::Read(reading) = self.tree.look(&path)
+                && let Look::Read(reading) = self.tree.look(&path, Duration::ZERO)
                 // Asked again, because a write during the reading is a change.
                 && is_old()
             {
@@ -250,7 +250,7 @@ impl<'a> Session<'a> {
 
     /// Says whether the reading is doubted.
     fn read(&mut self, path: PathBuf, mut pending: Pending) -> bool {
-        let reading = match self.tree.look(&path) {
+        let reading = match self.tree.look(&path, pending.patience()) {
             Look::Read(reading) => reading,
             Look::Churn(reason) => {
                 self.outbox.churned(reason);

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::base::{Base, Blob, Entry, bytes};
 use super::content::{self, Content, Stamp};
@@ -70,7 +71,7 @@ impl Tree {
         path.ancestors().find_map(|path| fs::symlink_metadata(self.root.join(path)).ok()).map(|found| Stamp::of(&found))
     }
 
-    pub fn look(&self, path: &Path) -> Look {
+    pub fn look(&self, path: &Path, patience: Duration) -> Look {
         let entry = self.base.get(path);
         if entry.is_none()
             && let Some(reason) = self.rules.churn(&self.base, path, false)
@@ -83,7 +84,7 @@ impl Tree {
             (None, Some(blob)) => Before::Untouched(blob.checkout),
             (Some(None), _) | (None, None) => Before::Absent,
         };
-        content::read(&self.root.join(path), blob.as_ref())
+        content::read(&self.root.join(path), blob.as_ref(), patience)
             .map_or(Look::Unreadable, |now| Look::Read(Reading { now, before, is_in_base: blob.is_some() }))
     }
 
