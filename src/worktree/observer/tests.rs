@@ -411,6 +411,36 @@ fn the_same_content_rewritten_without_pause_is_never_activity() {
 }
 
 #[test]
+fn what_may_be_the_middle_of_a_save_is_believed_only_when_it_stays() {
+    use crate::platform::Touch::{Closed, Named, Written};
+    for (name, now, notices, believed) in [
+        ("file", Some("longer"), &[Written][..], true),
+        ("file", Some("sa"), &[Closed], false),
+        ("file", Some("sa"), &[Closed, Closed], true),
+        ("file", Some("sa"), &[Written, Written], false),
+        ("file", Some(""), &[Closed, Closed], false),
+        ("file", None, &[Named], false),
+        ("file", None, &[Named, Named], false),
+        ("file", None, &[Named, Closed], true),
+        ("sedA1b2C3", Some("same"), &[Closed], false),
+        ("sedA1b2C3", Some("same"), &[Closed, Written], true),
+    ] {
+        let repo = Repo::new(&[("file", "same")]);
+        let tree = Tree::open(&repo.root, &repo.base, tempfile::tempfile().unwrap()).unwrap();
+        now.map_or_else(|| fs::remove_file(repo.at(name)), |text| fs::write(repo.at(name), text)).unwrap();
+        let tree::Look::Read(reading) = tree.look(name.as_ref(), Duration::ZERO) else { panic!("{name} was not read") };
+        let (mut queue, mut verdict) = (queue::Queue::default(), None);
+        for touch in notices {
+            queue.touch(name.into(), *touch);
+            let (path, mut pending) = queue.take_all().remove(0);
+            verdict = Some(pending.believes(&reading));
+            queue.put_back(path, pending, &reading);
+        }
+        assert_eq!(verdict, Some(believed), "{name} {now:?} {notices:?}");
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn changes_lost_in_an_overflow_are_found_by_content() {
     let repo = Repo::new(&[("deleted", "a"), ("edited", "a"), ("same", "a"), (".gitignore", "*.log")]);
