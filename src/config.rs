@@ -158,8 +158,14 @@ impl Settings {
                 )
             });
         };
-        let unknown = || user_error(format!("unknown agent {name:?}"), format!("Use one of {}.", agent_names()));
-        self.locate(agents::find(name).ok_or_else(unknown)?)
+        self.locate(known_agent(name)?)
+    }
+
+    /// Fixes the agent's program, so that a supervisor finds the same one from any folder.
+    pub fn pin_agent(&mut self, installed: &InstalledAgent) {
+        let program = installed.program.to_string_lossy().into_owned();
+        let command = CommandLine([program].into_iter().chain(installed.leading_args.clone()).collect());
+        self.agents.entry(AgentName(installed.agent.name.to_owned())).or_default().command = Some(command);
     }
 
     fn locate(&self, agent: &'static Agent) -> Result<InstalledAgent> {
@@ -201,6 +207,11 @@ impl RepositoryFile {
         hasher.update(self.path.as_os_str().as_encoded_bytes()).update(&[0]).update(self.text.as_bytes());
         home.root.join("trusted").join(hasher.finalize().to_hex().as_str())
     }
+}
+
+pub fn known_agent(name: &str) -> Result<&'static Agent> {
+    agents::find(name)
+        .ok_or_else(|| user_error(format!("unknown agent {name:?}"), format!("Use one of {}.", agent_names())))
 }
 
 fn agent_names() -> String {

@@ -50,6 +50,11 @@ impl Home {
         self.root.join("sessions").join(task.to_string())
     }
 
+    /// The one folder outside the worktree that the agent's commands must be able to write.
+    pub fn mailbox(&self, task: TaskId) -> PathBuf {
+        self.run(&format!("{task}.mailbox"))
+    }
+
     /// Locks, doorbells and mailboxes. Nothing here outlasts its process in meaning.
     pub fn run(&self, name: &str) -> PathBuf {
         self.root.join("run").join(name)

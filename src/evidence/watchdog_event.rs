@@ -43,6 +43,7 @@ codes! {
         SupervisorDied = "supervisor-died",
         Cancel = "cancel",
         Budget = "budget",
+        Attestation = "attestation",
         /// The user asked for the session: `resume`, `retry` or `attach`.
         Takeover = "takeover",
     }

@@ -190,6 +190,8 @@ impl Activity {
     fn start_call(&mut self, tool: &ToolCall, at: Moment) -> Option<Progress> {
         if let Some(index) = self.position(&tool.call) {
             if self.calls[index].started {
+                // A repeat is no progress, but it may tell that the call has moved to the background.
+                self.calls[index].tool.class = tool.class;
                 return None;
             }
             self.calls.remove(index);

@@ -26,3 +26,7 @@ pub use turn::*;
 
 #[cfg(test)]
 pub mod fixture;
+#[cfg(test)]
+mod properties;
+#[cfg(test)]
+mod tests;

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use super::{Accounting, Mail, Phase, Progress, Proven, Request, Run, Stage, Summary, Task, Wait, Work};
 use crate::evidence::{
     AgentEvent, CallId, ContinuationEpoch, Disposal, Ending, Event, Hold, Known, LifecycleEvent, Moment, ObservedEvent,
-    Policy, Receipt, ReceiptKey, SafeText, Source, Stamped, ToolCall, ToolClass, WatchdogEvent,
+    Policy, Receipt, ReceiptKey, SafeText, Session, Source, Stamped, ToolCall, ToolClass, WatchdogEvent,
 };
 use crate::watchdog::{Process, Watch};
 
@@ -81,7 +81,12 @@ impl Task {
     fn apply_agent(&mut self, event: &AgentEvent, at: Moment) {
         match event {
             // A saved session is never replaced: a process that holds another one fails attestation.
-            AgentEvent::SessionIdentified(session) if !self.session_saved => self.session = Some(session.clone()),
+            AgentEvent::SessionIdentified(session)
+                if !self.session_saved || self.session.as_ref().is_some_and(|own| own.id == session.id) =>
+            {
+                let file = session.file.clone().or(self.session.take().and_then(|own| own.file));
+                self.session = Some(Session { id: session.id.clone(), file });
+            }
             AgentEvent::SessionSaved => self.session_saved = self.session.is_some(),
             AgentEvent::Attested { same } => self.watch.attested = Known::Is(*same),
             AgentEvent::ProbeAnswered => self.watch.probe_answered = Some(at),
@@ -121,7 +126,11 @@ impl Task {
         let stopped_in_order = self.watch.process == Process::Stopped;
         self.watch.apply(event, at);
         match event {
-            WatchdogEvent::FenceOpened(_) => self.next_process_epoch(at),
+            WatchdogEvent::FenceOpened(_) => {
+                self.next_process_epoch(at);
+                // An interrupted verify may have changed the worktree, so the work is committed again.
+                self.run.work = None;
+            }
             // Nothing is resumed after these, so the task goes back to what it was doing.
             WatchdogEvent::Fenced(_) if self.run.settled.is_some() || !self.waits.is_empty() || self.attached => {
                 self.watch.calm();
@@ -134,7 +143,11 @@ impl Task {
                 self.run.settled = None;
             }
             WatchdogEvent::RetryCharged => self.open_attempt(self.source.next_attempt(), false, at),
-            WatchdogEvent::Held(_) => self.run.holds += 1,
+            WatchdogEvent::Held(hold) => {
+                self.run.holds += 1;
+                // What is in the worktree when the hold is lifted must be committed and verified afresh.
+                self.run.work.take_if(|_| *hold != Hold::ToolLease);
+            }
             _ => {}
         }
         self.run.continuations +=
@@ -158,6 +171,9 @@ impl Task {
                 self.watch = Watch::new(*policy, at);
                 self.run.request.take_if(|request| *request == Request::Retry);
                 self.waits.clear();
+                if !same_session {
+                    (self.run.stage, self.run.verify_failures) = (Stage::Queued, 0);
+                }
             }
             LifecycleEvent::GenerationOpened { same_session, policy } => self.reopen(*same_session, *policy, at),
             LifecycleEvent::CancelRequested => self.run.request = Some(Request::Cancel),
@@ -214,7 +230,8 @@ impl Task {
     }
 
     fn close_activity(&mut self, at: Moment) {
-        self.run.usage.unattributed |= self.activity.response.is_some();
+        let subagent = self.activity.calls.iter().any(|open| open.tool.class == ToolClass::Subagent);
+        self.run.usage.unattributed |= self.activity.response.is_some() || subagent;
         self.run.usage.abandon_deferred();
         self.activity.abandon(at);
     }

@@ -13,6 +13,9 @@ use rustix::event::{PollFd, PollFlags, poll};
 use crate::evidence::TaskId;
 use crate::home::{Home, create_private_dir};
 
+/// The supervisor's bell lies in the mailbox, where a sandboxed `worktend ask` can ring it.
+pub const BELL: &str = "bell";
+
 /// A named pipe that becomes readable when there is something new in the store. It carries no data.
 pub struct Doorbell {
     pipe: Arc<File>,
@@ -30,7 +33,7 @@ impl Doorbell {
     }
 
     fn install(home: &Home, path: PathBuf) -> Result<Self> {
-        create_private_dir(&home.run("viewers"))?;
+        create_private_dir(path.parent().unwrap_or(&path))?;
         // A bell that nobody holds is swept away, so it is opened before it is put in place.
         let draft = home.run(&uuid::Uuid::new_v4().to_string());
         let name = std::ffi::CString::new(draft.as_os_str().as_bytes())?;
@@ -76,8 +79,8 @@ impl Drop for Doorbell {
     }
 }
 
-pub fn supervisor_bell(home: &Home, task: TaskId) -> PathBuf {
-    home.run(&format!("{task}.bell"))
+fn supervisor_bell(home: &Home, task: TaskId) -> PathBuf {
+    home.mailbox(task).join(BELL)
 }
 
 pub fn ring_supervisor(home: &Home, task: TaskId) {
@@ -93,6 +96,6 @@ pub fn ring_viewers(home: &Home) {
     }
 }
 
-fn ring(bell: &Path) -> std::io::Result<()> {
+pub fn ring(bell: &Path) -> std::io::Result<()> {
     File::options().write(true).custom_flags(libc::O_NONBLOCK).open(bell)?.write_all(b"!")
 }

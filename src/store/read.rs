@@ -104,6 +104,10 @@ impl Reader {
         )
     }
 
+    pub fn count_unfinished(&self) -> Result<usize> {
+        Ok(self.db.query_row("SELECT count(*) FROM rows WHERE unfinished", [], |row| row.get::<_, u32>(0))? as usize)
+    }
+
     /// Every task that has not ended, oldest first.
     pub fn unfinished(&self) -> Result<Vec<Task>> {
         self.all("SELECT projection FROM rows JOIN projections ON task = id WHERE unfinished ORDER BY id", [])

@@ -65,3 +65,8 @@ impl Change<'_> {
         Ok(())
     }
 }
+
+/// The name of the note which says that this exact request is allowed for the whole task.
+pub fn allowance(request: &str) -> String {
+    format!("allowed {}", blake3::hash(request.as_bytes()))
+}

@@ -1,0 +1,53 @@
+//! Reads an agent's recorded stream or session file.
+
+use std::io::{BufRead, BufReader, Read};
+
+use crate::agents::{Agent, Lines, Outbox, Reader};
+use crate::evidence::{
+    Ending, Event, LifecycleEvent, Moment, Policy, Reason, SafeText, Settlement, Stamped, TaskId, TaskSpec,
+};
+use crate::progress::{Counted, Task};
+
+/// Passes a file through a reader piece by piece, so that memory does not grow with its size.
+pub fn read_lines(file: impl Read, reader: &mut dyn Reader, mut take: impl FnMut(Outbox)) -> std::io::Result<()> {
+    let (mut file, mut lines) = (BufReader::with_capacity(64 << 10, file), Lines::default());
+    loop {
+        let (chunk, mut out) = (file.fill_buf()?, Outbox::default());
+        let bytes = chunk.len();
+        if bytes == 0 {
+            lines.finish(reader, &mut out)
+        } else {
+            lines.feed(chunk, reader, &mut out)
+        }
+        take(out);
+        if bytes == 0 {
+            return Ok(());
+        }
+        file.consume(bytes);
+    }
+}
+
+/// Folds a recording with the reducer that live tasks use. The ending is how the recording ends.
+pub fn replay(agent: &Agent, recording: impl Read) -> std::io::Result<Task> {
+    let spec =
+        TaskSpec { agent: SafeText::new(agent.name), agent_title: SafeText::new(agent.title), ..TaskSpec::default() };
+    let at = Moment::default();
+    let (mut task, mut counted) = (Task::new(TaskId(0), spec, Policy::default(), at), Counted::new());
+    let mut apply =
+        |task: &mut Task, event: Event| task.apply(&Stamped { source: task.source, at, event }, &mut counted);
+    apply(&mut task, LifecycleEvent::ProcessStarted.into());
+    read_lines(recording, (agent.recording_reader)().as_mut(), |out| {
+        for event in out.events {
+            apply(&mut task, event.into());
+        }
+    })?;
+    let ending = match task.run.settled {
+        Some(Settlement::Completed) => Ending::Done,
+        Some(Settlement::Aborted) => Ending::Cancelled,
+        Some(Settlement::Failed(reason)) => Ending::Failed(reason),
+        Some(Settlement::Limited { .. }) => Ending::Failed(Reason::RateLimit),
+        None => Ending::Failed(Reason::Interrupted),
+    };
+    apply(&mut task, LifecycleEvent::Ended(ending).into());
+    Ok(task)
+}

@@ -1,0 +1,177 @@
+//! Commands on a task that exists. Each is accepted by the kernel in one transaction, then carried out by a supervisor.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::start::check_text;
+use super::{Context, refuse_inside_task};
+use crate::config::Settings;
+use crate::error::user_error;
+use crate::evidence::{Answer, LifecycleEvent, Policy, TaskId, WaitId, WaitKind};
+use crate::home::{Home, open_private};
+use crate::lifecycle::{self, Decision, Refusal};
+use crate::progress::Task;
+use crate::store::{
+    Change, Piece, Store, Text, allowance, is_supervisor_alive, lock_within, ring_supervisor, supervisor_lock,
+};
+use crate::supervisor::keeper;
+use crate::supervisor::mailbox::{self, MAILBOX_VARIABLE};
+
+/// The checkout whose settings the task was started with, and its `--verify` flag.
+pub(super) const CHECKOUT_NOTE: Text = Text::Note("checkout");
+pub(super) const VERIFY_NOTE: Text = Text::Note("verify flag");
+/// A supervisor that has said it leaves is gone within moments.
+const LEAVING: Duration = Duration::from_secs(5);
+
+pub fn cancel(context: &Context, id: TaskId) -> Result<Task> {
+    command(context, id, |change| accept(change, lifecycle::cancel(change.task())))
+}
+
+pub fn resume(context: &Context, id: TaskId) -> Result<Task> {
+    refuse_inside_task("resume")?;
+    command(context, id, |change| {
+        let alive = change.task().supervised && is_supervisor_alive(&context.home, id);
+        let policy = refresh_settings(change)?;
+        accept(change, lifecycle::resume(change.task(), alive, policy))
+    })
+}
+
+pub fn retry(context: &Context, id: TaskId) -> Result<Task> {
+    refuse_inside_task("retry")?;
+    command(context, id, |change| {
+        let policy = refresh_settings(change)?;
+        accept(change, lifecycle::retry(change.task(), policy))?;
+        let prompt = change.store.text(id, Text::Prompt)?.unwrap_or_default();
+        change.put_output(&Piece::Instruction(prompt))
+    })
+}
+
+/// Queues the text as the task's `last_message`. The projection tells when it is delivered, or that it was not.
+pub fn say(context: &Context, id: TaskId, text: &str) -> Result<Task> {
+    refuse_inside_task("say")?;
+    check_text("message", text)?;
+    command(context, id, |change| {
+        let policy =
+            if change.task().summary.is_some() { refresh_settings(change)? } else { change.task().watch.policy };
+        let message = change.task().last_message.next();
+        accept(change, lifecycle::say(change.task(), message, policy))?;
+        change.put_message(message, &Answer::Text(text.to_owned()))?;
+        change.put_output(&Piece::Instruction(text.to_owned()))
+    })
+}
+
+pub fn answer(context: &Context, id: TaskId, wait: WaitId, answer: Answer) -> Result<Task> {
+    refuse_inside_task("answer")?;
+    command(context, id, |change| {
+        let message = change.task().last_message.next();
+        accept(change, lifecycle::answer(change.task(), wait, &answer, message))?;
+        change.put_message(message, &answer)?;
+        match &answer {
+            Answer::Text(text) => {
+                check_text("answer", text).and_then(|()| change.put_output(&Piece::Instruction(text.clone())))
+            }
+            Answer::AllowAgain => {
+                let request = change.store.text(id, Text::Request(wait))?.unwrap_or_default();
+                change.put_text(Text::Note(&allowance(&request)), "")
+            }
+            Answer::Allow | Answer::Deny => Ok(()),
+        }
+    })
+}
+
+/// For an agent to run. It touches nothing but its task's mailbox.
+pub fn ask(question: &str) -> Result<()> {
+    let outside = || user_error("`worktend ask` was not run from inside a task", "It is for an agent to ask its user.");
+    let mailbox = std::env::var_os(MAILBOX_VARIABLE).ok_or_else(outside)?;
+    check_text("question", question)?;
+    mailbox::post(Path::new(&mailbox), question)
+}
+
+fn command(context: &Context, id: TaskId, decide: impl FnOnce(&mut Change) -> Result<()>) -> Result<Task> {
+    hand_to_supervisor(&Store::open(&context.home)?, id, |change| {
+        take_back_abandoned(change).and_then(|()| decide(change))
+    })
+}
+
+/// Stores a command and makes sure that a supervisor carries it out.
+pub(super) fn hand_to_supervisor(
+    store: &Store,
+    id: TaskId,
+    decide: impl FnOnce(&mut Change) -> Result<()>,
+) -> Result<Task> {
+    let (task, lock) = store.change(id, |change| decide(change).and_then(|()| call_supervisor(change)))?;
+    match lock {
+        Some(lock) => keeper::spawn(&store.home, id, lock)?,
+        None => ring_supervisor(&store.home, id),
+    }
+    Ok(task)
+}
+
+/// An `attach` holds the task's lock. If it was killed, nobody has the session any more.
+pub(super) fn take_back_abandoned(change: &mut Change) -> Result<()> {
+    let task = change.task();
+    match task.attached {
+        true if is_supervisor_alive(&change.store.home, task.id) => Err(refusal(task, Refusal::Attached)),
+        true => accept(change, Ok(lifecycle::detach(task))),
+        false => Ok(()),
+    }
+}
+
+/// Gives the task's lock if a keeper must be started. A supervisor leaves only in a transaction that
+/// finds nothing to do, so one that has not left yet is sure to see this change.
+pub(super) fn call_supervisor(change: &mut Change) -> Result<Option<File>> {
+    let (home, task) = (&change.store.home, change.task());
+    if task.supervised && is_supervisor_alive(home, task.id) {
+        return Ok(None);
+    }
+    let lock = take_lock(home, task)?;
+    change.record(LifecycleEvent::Supervised(true))?;
+    Ok(Some(lock))
+}
+
+pub(super) fn take_lock(home: &Home, task: &Task) -> Result<File> {
+    let lock = open_private(&supervisor_lock(home, task.id))?;
+    if lock_within(&lock, LEAVING)? {
+        return Ok(lock);
+    }
+    Err(user_error(format!("another process still holds {}", task.name()), "Try again in a moment."))
+}
+
+pub(super) fn accept(change: &mut Change, decision: Decision) -> Result<()> {
+    let events = decision.map_err(|why| refusal(change.task(), why))?;
+    events.into_iter().try_for_each(|event| change.record(event))
+}
+
+/// Reads the settings again, since mending them is a usual reason to resume.
+fn refresh_settings(change: &mut Change) -> Result<Policy> {
+    let (store, task) = (change.store, change.task());
+    let checkout = store.text(task.id, CHECKOUT_NOTE)?.map(PathBuf::from).filter(|checkout| checkout.is_dir());
+    let mut settings = Settings::load(&store.home, Some(checkout.as_ref().unwrap_or(&task.spec.repo)))?;
+    settings.verify = store.text(task.id, VERIFY_NOTE)?.or(settings.verify).filter(|verify| !verify.trim().is_empty());
+    settings.pin_agent(&settings.installed_agent(Some(task.spec.agent.as_str()))?);
+    change.put_settings(&settings)?;
+    Ok(settings.watchdog)
+}
+
+fn refusal(task: &Task, why: Refusal) -> anyhow::Error {
+    let name = task.name();
+    let (cause, hint) = match why {
+        Refusal::Ended => (format!("has already ended as {}", task.phase), format!("See `worktend status {name}`.")),
+        Refusal::AlreadyDone => ("is Done".into(), format!("Follow it up with `worktend say {name} TEXT`.")),
+        Refusal::NotHeld => (format!("is not held: it is {}", task.phase), "There is nothing to resume.".into()),
+        Refusal::Waiting => ("waits for an answer".into(), format!("See the request with `worktend answer {name}`.")),
+        Refusal::Cancelling => ("is being cancelled".into(), format!("Try again after `worktend wait {name}`.")),
+        Refusal::Attached => ("is open in the agent's own interface".into(), "Leave that first.".into()),
+        Refusal::Discarded => ("has no worktree any more".into(), "Start a new task with `worktend run`.".into()),
+        Refusal::NoSession => ("has no session yet".into(), "Try again once the agent has begun.".into()),
+        Refusal::WaitClosed => ("no longer waits for that answer".into(), format!("See `worktend answer {name}`.")),
+        Refusal::WrongAnswer(WaitKind::Approval) => {
+            ("asks for approval".into(), "Answer with --allow or --deny.".into())
+        }
+        Refusal::WrongAnswer(WaitKind::Question) => ("asks a question".into(), "Answer with text, or --deny.".into()),
+    };
+    user_error(format!("{name} {cause}"), hint)
+}

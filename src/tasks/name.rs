@@ -1,0 +1,60 @@
+use anyhow::Result;
+
+use crate::error::user_error;
+use crate::worktree::git::is_fit_for_branch;
+
+const MAX_NAME_CHARS: usize = 60;
+const DEFAULT_WORDS: usize = 4;
+const DEFAULT_CHARS: usize = 32;
+
+/// A name is also a folder, a branch and a word in the commands that we suggest, so it needs no quoting anywhere.
+pub fn check(name: &str) -> Result<()> {
+    let plain =
+        name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) && name.starts_with(char::is_alphanumeric);
+    if plain && name.chars().count() <= MAX_NAME_CHARS && is_fit_for_branch(name) {
+        return Ok(());
+    }
+    Err(user_error(
+        format!("{name:?} cannot name a task and its branch"),
+        format!(
+            "Use up to {MAX_NAME_CHARS} letters, digits, `-`, `_` and single `.`, starting with a letter or digit."
+        ),
+    ))
+}
+
+/// The prompt's first few plain words. Tokens with digits or symbols, which may be secrets, are left out.
+pub fn from_prompt(prompt: &str) -> String {
+    let words = prompt.split_whitespace().take(64).map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    let plain = words.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic));
+    let joined = plain.take(DEFAULT_WORDS).collect::<Vec<_>>().join("-").to_lowercase();
+    let name: String = joined.chars().filter(|c| c.is_alphanumeric() || *c == '-').take(DEFAULT_CHARS).collect();
+    match name.trim_matches('-') {
+        "" => "task".to_owned(),
+        name => name.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_default_name_is_the_first_plain_words() {
+        for (prompt, name) in [
+            ("Fix the failing test, then commit", "fix-the-failing-test"),
+            ("--help me: use sk-4f9a_KEY in src/a.rs", "help-me-use-in"),
+            ("修复 登录", "修复-登录"),
+            ("$(1) @2", "task"),
+        ] {
+            assert_eq!(from_prompt(prompt), name);
+            check(name).unwrap();
+        }
+    }
+
+    #[test]
+    fn names_that_would_need_quoting_or_break_a_ref_are_refused() {
+        for name in ["", "-x", "a b", "a/b", "..", "a..b", "a.lock", "a;b", "a\u{1b}", &"x".repeat(61)] {
+            assert!(check(name).is_err(), "{name:?}");
+        }
+    }
+}

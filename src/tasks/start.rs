@@ -1,0 +1,145 @@
+use std::num::NonZeroU64;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::control::{CHECKOUT_NOTE, VERIFY_NOTE, call_supervisor};
+use super::{Context, name, refuse_inside_task};
+use crate::config::{Dollars, Settings};
+use crate::error::user_error;
+use crate::evidence::{Money, SafeText, TaskId, TaskSpec};
+use crate::lifecycle::MAX_UNFINISHED;
+use crate::progress::{State, Task};
+use crate::store::{Piece, Reader, Store, Text};
+use crate::supervisor::keeper;
+
+pub const MAX_PROMPT_BYTES: usize = 4 << 20;
+
+/// What `run` takes. Whatever is left out comes from the settings.
+#[derive(Clone, Debug, Default)]
+pub struct NewTask {
+    pub prompt: String,
+    pub name: Option<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub base: Option<String>,
+    pub include_dirty: bool,
+    pub verify: Option<String>,
+    pub after: Vec<String>,
+    pub max_cost: Option<Dollars>,
+    pub max_tokens: Option<NonZeroU64>,
+}
+
+pub struct Started {
+    pub task: Task,
+    /// Things that the user may not expect.
+    pub notes: Vec<String>,
+}
+
+/// Checks everything that can be checked, and only then stores the task and starts its supervisor.
+pub fn start(context: &Context, new: NewTask) -> Result<Started> {
+    refuse_inside_task("run")?;
+    check_text("prompt", &new.prompt)?;
+    new.name.as_deref().map(name::check).transpose()?;
+    let (home, repo) = (&context.home, context.require_repo()?);
+    let mut settings = Settings::load(home, Some(&repo.checkout))?;
+    settings.verify = new.verify.clone().or(settings.verify).filter(|verify| !verify.trim().is_empty());
+    let mut start = repo.start_point(new.base.as_deref())?;
+    let installed = settings.installed_agent(new.agent.as_deref())?;
+    settings.pin_agent(&installed);
+    let mut notes = Vec::new();
+    let max_cost = new.max_cost.or(settings.max_cost).map(|usd| Money::from_usd(usd.0));
+    if max_cost.is_some() && !installed.agent.reports_cost {
+        let blind = format!("{} reports no cost, so a cost limit cannot stop it", installed.agent.title);
+        if new.max_cost.is_some() {
+            return Err(user_error(blind, "Use --max-tokens instead."));
+        }
+        notes.push(format!("{blind}; use --max-tokens"));
+    }
+    let after = new.after.iter().map(|name| dependency(context, &repo.main, name)).collect::<Result<_>>()?;
+    if new.include_dirty {
+        start.commit = repo.snapshot_dirty(&start.commit)?;
+    }
+
+    let branches = repo.task_branches()?;
+    let plan = |store: &Reader| {
+        if store.count_unfinished()? >= MAX_UNFINISHED {
+            let hint = "Let some finish, or cancel them.";
+            return Err(user_error(format!("the limit of {MAX_UNFINISHED} unfinished tasks is reached"), hint));
+        }
+        let is_taken = |name: &str| -> Result<bool> {
+            let on_disk = branches.iter().any(|branch| branch == name) || home.worktree(&repo.main, name).exists();
+            Ok(on_disk || store.is_name_taken(&repo.main, name)?)
+        };
+        let name = choose_name(&new, is_taken)?;
+        let spec = TaskSpec {
+            name: SafeText::new(&name),
+            agent: SafeText::new(installed.agent.name),
+            agent_title: SafeText::new(installed.agent.title),
+            model: new.model.clone().or(installed.model.clone()),
+            repo: repo.main.clone(),
+            worktree: home.worktree(&repo.main, &name),
+            branch: format!("worktend/{name}"),
+            start: start.commit,
+            target: start.target,
+            after,
+            max_cost,
+            max_tokens: new.max_tokens.or(settings.max_tokens).map(NonZeroU64::get),
+        };
+        Ok((spec, settings.watchdog))
+    };
+    let (task, lock) = Store::open(home)?.create(plan, |change| {
+        change.put_text(Text::Prompt, &new.prompt)?;
+        change.put_output(&Piece::Instruction(new.prompt.clone()))?;
+        change.put_text(CHECKOUT_NOTE, &repo.checkout.to_string_lossy())?;
+        new.verify.iter().try_for_each(|verify| change.put_text(VERIFY_NOTE, verify))?;
+        change.put_settings(&settings)?;
+        call_supervisor(change)
+    })?;
+    lock.into_iter().try_for_each(|lock| keeper::spawn(home, task.id, lock))?;
+
+    // Asked last, because in a big repository it is slow and the task need not wait for it.
+    if !new.include_dirty && new.base.is_none() && repo.has_uncommitted_changes().unwrap_or(false) {
+        notes.push(
+            "the task starts without this checkout's uncommitted changes; --include-dirty takes them along".into(),
+        );
+    }
+    Ok(Started { task, notes })
+}
+
+pub(super) fn check_text(what: &str, text: &str) -> Result<()> {
+    if text.trim().is_empty() {
+        Err(user_error(format!("the {what} is empty"), "Say in words what you want."))
+    } else if text.len() > MAX_PROMPT_BYTES {
+        Err(user_error(format!("the {what} is over the limit of 4 MiB"), "Put the bulk in a file, and name that file."))
+    } else {
+        Ok(())
+    }
+}
+
+fn choose_name(new: &NewTask, is_taken: impl Fn(&str) -> Result<bool>) -> Result<String> {
+    if let Some(name) = &new.name {
+        let taken =
+            || user_error(format!("the name {name:?} is taken by a task or a branch"), "Choose another with --name.");
+        return if is_taken(name)? { Err(taken()) } else { Ok(name.clone()) };
+    }
+    let stem = name::from_prompt(&new.prompt);
+    let (mut name, mut number) = (stem.clone(), 1);
+    while is_taken(&name)? {
+        number += 1;
+        name = format!("{stem}-{number}");
+    }
+    Ok(name)
+}
+
+fn dependency(context: &Context, repo: &Path, name: &str) -> Result<TaskId> {
+    let (_, task) = context.task(name)?;
+    let hint = "--after takes tasks of this repository that are unfinished or Done.";
+    match task.state() {
+        _ if task.spec.repo != repo => Err(user_error(format!("{} is in another repository", task.name()), hint)),
+        State::Failed | State::Cancelled => {
+            Err(user_error(format!("{} is {}, so it has no result to build on", task.name(), task.phase), hint))
+        }
+        _ => Ok(task.id),
+    }
+}

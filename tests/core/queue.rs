@@ -1,0 +1,147 @@
+//! Setup, the queue, verify, budgets, follow-ups and notifications.
+
+use crate::support::{World, eventually};
+
+#[test]
+fn tasks_take_turns_and_one_that_waits_for_its_user_frees_its_slot() {
+    let world = World::new();
+    world.configure("max_parallel = 1");
+    let gate = world.root.join("gate");
+    world.start("first", &format!("until {}\nconfirm Go?", serde_json::json!(gate)), &[]);
+    world.start("second", "hang always", &[]);
+    world.start("third", "text hi", &[]);
+    world.until_phase("first", "Waiting provider");
+    assert_eq!(world.status("second")["phase"], "Queued");
+    std::fs::write(gate, "").unwrap();
+    world.until_phase("second", "Waiting provider");
+    assert_eq!(world.status("third")["phase"], "Queued");
+    world.ok(&["cancel", "second"]);
+    world.rest("third", 0);
+}
+
+#[test]
+fn twenty_tasks_started_at_once_all_finish_with_names_and_ports_of_their_own() {
+    let world = World::new();
+    let prompt = "Same words\n#script\nbash echo $WORKTEND_TASK >name; echo $WORKTEND_PORT >port";
+    let runs: Vec<_> = (0..20)
+        .map(|_| world.command(&["run", prompt]).stdout(std::process::Stdio::piped()).spawn().unwrap())
+        .collect();
+    let mut ports = std::collections::HashSet::new();
+    for run in runs {
+        let name = crate::support::text(&run.wait_with_output().unwrap().stdout).trim().to_owned();
+        world.rest(&name, 0);
+        assert_eq!(world.git(&["show", &format!("worktend/{name}:name")]), name);
+        ports.insert(world.git(&["show", &format!("worktend/{name}:port")]).parse::<u16>().unwrap());
+    }
+    assert_eq!(ports.len(), 20);
+}
+
+#[test]
+fn a_task_builds_on_those_it_names_and_says_why_when_one_failed() {
+    let world = World::new();
+    let gate = world.root.join("gate");
+    let until = format!("until {}", serde_json::json!(gate));
+    world.start("left", &format!("{until}\nwrite left.txt l"), &[]);
+    world.start("right", "write right.txt r", &[]);
+    world.start("broken", &format!("{until}\nfail 500"), &[]);
+    world.start("both", "bash cat left.txt right.txt >both.txt", &["--after", "left,right"]);
+    world.start("doomed", "text hi", &["--after", "broken"]);
+    assert_eq!(world.status("both")["phase"], "Queued");
+    std::fs::write(gate, "").unwrap();
+    world.rest("both", 0);
+    assert_eq!(world.git(&["show", "worktend/both:both.txt"]).replace('\n', ""), "lr");
+    assert_eq!(world.rest("doomed", 1)["reason"], "dependency");
+    assert!(world.ok(&["logs", "doomed"]).contains("broken is Failed (provider)"));
+}
+
+#[test]
+fn a_repository_file_has_no_effect_until_that_exact_content_is_trusted() {
+    let world = World::new();
+    world.commit(".worktend.toml", "setup = \"echo ready >made.txt; echo installing\"\r\n");
+    assert!(world.refused(&["run", "x"]).contains("worktend trust"));
+    world.ok(&["trust"]);
+    world.start("ready", "bash cp made.txt copy.txt", &[]);
+    world.rest("ready", 0);
+    assert_eq!(world.git(&["show", "worktend/ready:copy.txt"]), "ready");
+    assert!(world.ok(&["logs", "ready"]).contains("\ninstalling\n"));
+    world.commit(".worktend.toml", "setup = \"exit 7\"\n");
+    assert!(world.refused(&["run", "x"]).contains("not trusted"));
+    world.ok(&["trust"]);
+    world.start("unready", "text hi", &[]);
+    assert_eq!(world.rest("unready", 1)["reason"], "setup");
+}
+
+#[test]
+fn a_failed_verify_goes_back_to_the_same_session_twice_at_most() {
+    let world = World::new();
+    let verify = ["--verify", "test -e fixed || { echo 2 tests broke; exit 1; }"];
+    world.start("mended", "write a.txt a\nsettle\nwrite fixed yes", &verify);
+    let mended = world.rest("mended", 0);
+    assert_eq!((&mended["standing"], &mended["watchdog"]["continuations"]), (&"verified".into(), &0.into()));
+    assert_eq!(mended["result"]["commit"], world.git(&["rev-parse", "worktend/mended"]));
+
+    world.start("hopeless", "write a.txt a", &verify);
+    assert_eq!(world.rest("hopeless", 1)["reason"], "verify");
+    assert_eq!(world.ok(&["output", "hopeless"]).matches("Noted: The verify command").count(), 2);
+    assert_eq!(world.ok(&["logs", "hopeless"]).matches("\n2 tests broke").count(), 3);
+}
+
+#[test]
+fn what_verify_changes_is_committed_and_verified_once_more() {
+    let world = World::new();
+    world.start("tidy", "write a.txt a", &["--verify", "echo formatted >a.txt"]);
+    let task = world.rest("tidy", 0);
+    assert_eq!(world.git(&["show", &format!("{}:a.txt", task["result"]["commit"].as_str().unwrap())]), "formatted");
+    assert_eq!(world.ok(&["logs", "tidy"]).matches("verify passed").count(), 2);
+}
+
+#[test]
+fn a_worktree_on_another_branch_is_held_until_it_is_put_right() {
+    let world = World::new();
+    world.start("astray", "bash git switch -qc other && echo x >x.txt", &[]);
+    assert_eq!(world.rest("astray", 3)["reason"], "wrong-branch");
+    world.git(&["-C", world.worktree("astray").to_str().unwrap(), "switch", "-q", "worktend/astray"]);
+    world.ok(&["resume", "astray"]);
+    world.rest("astray", 0);
+    assert_eq!(world.git(&["show", "worktend/astray:x.txt"]), "x");
+}
+
+#[test]
+fn a_token_budget_stops_the_agent_and_resume_goes_on() {
+    let world = World::new();
+    world.start("thrifty", "write a.txt a\nbash sleep 600\nwrite b.txt b", &["--max-tokens", "200"]);
+    assert_eq!(world.rest("thrifty", 3)["reason"], "token-budget");
+    assert_eq!(world.pids("scripted-pi"), [0; 0]);
+    world.ok(&["resume", "thrifty"]);
+    world.until("thrifty", |task| task["source"]["continuation_epoch"] == 1 && task["observed"]["path"] == "b.txt");
+}
+
+#[test]
+fn say_steers_a_running_task_and_follows_up_an_ended_one_in_its_session() {
+    let world = World::new();
+    let gate = world.root.join("gate");
+    world.start("talk", &format!("until {}\nwrite a.txt a", serde_json::json!(gate)), &[]);
+    world.until_phase("talk", "Waiting provider");
+    assert!(world.ok(&["say", "talk", "mind the tests"]).contains("delivered"));
+    std::fs::write(gate, "").unwrap();
+    let first = world.rest("talk", 0);
+    assert!(world.ok(&["output", "talk"]).contains("Noted: mind the tests"));
+    world.ok(&["say", "talk", "More\n#script\nwrite b.txt b"]);
+    let second = world.rest("talk", 0);
+    assert_eq!((&second["session_id"], &second["source"]["generation"]), (&first["session_id"], &2.into()));
+    assert_eq!((&second["usage"]["total"], &second["earlier_summaries"][0]), (&240.into(), &first["summary"]));
+    assert_eq!(world.git(&["show", "worktend/talk:b.txt"]), "b");
+}
+
+#[test]
+fn the_notify_command_runs_once_per_event_with_no_screen_open() {
+    let world = World::new();
+    world.configure("notify_command = 'echo $WORKTEND_TASK $WORKTEND_EVENT >>\"$HOME/events\"'");
+    world.start("loud", "confirm Go?", &[]);
+    let events = || std::fs::read_to_string(world.root.join("user/events")).unwrap_or_default();
+    eventually(events, || (!events().is_empty()).then_some(()));
+    world.ok(&["answer", "loud", "--allow"]);
+    world.rest("loud", 0);
+    world.until_no_process();
+    assert_eq!(events(), "loud waiting\nloud done\n");
+}
