@@ -1,11 +1,140 @@
-//! The screen's state.
+//! The screen's state. Only `update` makes a new one.
 
+mod dialog;
 mod geometry;
 mod input;
+mod keys;
+mod list;
+mod message;
+mod output;
 mod theme;
 mod wrap;
 
+use std::collections::BTreeMap;
+
+pub use dialog::*;
 pub use geometry::*;
 pub use input::*;
+pub use keys::*;
+pub use list::*;
+pub use message::*;
+pub use output::*;
 pub use theme::*;
 pub use wrap::*;
+
+use crate::evidence::{Known, Moment, SafeText, codes};
+use crate::progress::Task;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Model {
+    pub setup: Setup,
+    pub size: Size,
+    pub now: Moment,
+    /// Whether the list holds the tasks of every repository.
+    pub all: bool,
+    pub list: TaskList,
+    /// The selected task, once it is read.
+    pub shown: Option<Shown>,
+    pub tab: Tab,
+    pub focus: Focus,
+    pub split: Split,
+    pub drag: Option<Drag>,
+    pub dialog: Option<Dialog>,
+    /// What was typed into a dialog stays here until its command has succeeded.
+    pub drafts: BTreeMap<Purpose, TextInput>,
+    /// The outcome of the user's last command, until the next key.
+    pub notice: Option<Paragraph>,
+    pub mouse_released: bool,
+}
+
+/// What is settled when the screen opens.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Setup {
+    /// The name of the repository that the screen was opened in.
+    pub repo: Option<SafeText>,
+    pub banner: Option<SafeText>,
+    pub theme: Theme,
+    pub reduced_motion: bool,
+    pub notify: bool,
+    pub opened: Moment,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shown {
+    pub task: Task,
+    /// How many of the task's processes are alive. It is looked up only while a tool is open.
+    pub processes: Known<usize>,
+    pub detail_top: usize,
+    pub output: Output,
+}
+
+impl Shown {
+    pub fn new(task: Task) -> Self {
+        Self { task, processes: Known::Unknown, detail_top: 0, output: Output::default() }
+    }
+}
+
+codes! {
+    #[derive(Default)]
+    Tab {
+        #[default]
+        Detail = "Detail",
+        Output = "Output",
+    }
+}
+
+impl Tab {
+    pub const ALL: [Self; 2] = [Self::Detail, Self::Output];
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Focus {
+    #[default]
+    List,
+    Filter,
+    Pane,
+}
+
+/// The list's size as the user set it, for each way of arranging the panes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Split {
+    pub columns: Option<usize>,
+    pub rows: Option<usize>,
+    /// The focused pane fills the screen.
+    pub zoomed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Drag {
+    /// The split follows the pointer, which took hold this many cells before the pane.
+    Split {
+        grip: usize,
+    },
+    Text {
+        from: Point,
+        to: Point,
+    },
+}
+
+impl Model {
+    /// The parts of the key table that apply now. The first that has a key gets it.
+    pub fn scopes(&self) -> &'static [Scope] {
+        match (&self.dialog, self.focus) {
+            (Some(dialog), _) => dialog.purpose.scopes(),
+            (None, Focus::Filter) => &[Scope::Filter],
+            (None, Focus::List) => &[Scope::List, Scope::Screen, Scope::Task, Scope::Move],
+            (None, Focus::Pane) => &[Scope::Pane, Scope::Screen, Scope::Task, Scope::Move],
+        }
+    }
+
+    /// Why a verb plainly does not fit the selected task. The kernel has the last word on the rest.
+    pub fn refusal(&self, verb: Verb) -> Option<&'static str> {
+        let Some(Shown { task, .. }) = &self.shown else { return Some("No task is selected") };
+        match verb {
+            Verb::Answer if task.waits.is_empty() => Some("It is not waiting for an answer"),
+            Verb::Cancel if task.ending().is_some() => Some("It has ended already"),
+            Verb::CopyPath if task.worktree_removed => Some("Its worktree was removed"),
+            _ => None,
+        }
+    }
+}

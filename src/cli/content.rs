@@ -9,11 +9,12 @@ use anyhow::{Context as _, Result};
 
 use crate::agents::AnswerPart;
 use crate::config::known_agent;
-use crate::evidence::SafeText;
+use crate::evidence::{Known, SafeText};
 use crate::progress::{Origin, task_json};
 use crate::recording;
 use crate::store::{Piece, Place};
 use crate::tasks::Context;
+use crate::view::plain::task_status;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -62,7 +63,7 @@ impl Command {
                     serde_json::to_writer_pretty(&mut out, &task_json(&task, Origin::Recording))?;
                     writeln!(out)?;
                 } else {
-                    super::wait::print_state(&task)?;
+                    out.write_all(task_status(&task, Origin::Recording, Known::Unknown).as_bytes())?;
                 }
             }
         }

@@ -1,33 +1,35 @@
+//! `status` and `tui-dump`, which only ever read.
+
+mod dump;
+mod follow;
+mod status;
+
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::error::user_error;
+pub use self::follow::{Followed, follow};
 use crate::evidence::TaskId;
-use crate::progress::{Origin, task_json};
-use crate::store::is_orphaned;
+use crate::runtime::{self, Options};
 use crate::tasks::Context;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Print a task's status
-    Status {
-        task: String,
-        #[arg(long, required = true)]
-        json: bool,
-    },
+    Status(status::Args),
+    TuiDump(dump::Args),
 }
 
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
-        let (Self::Status { task, .. }, context) = (self, Context::find()?);
-        let (_, task) = context.task(&task)?;
-        let origin = Origin::Supervised { now: crate::platform::now(), orphaned: is_orphaned(&context.home, &task) };
-        serde_json::to_writer_pretty(std::io::stdout(), &task_json(&task, origin))?;
+        let context = Context::find()?;
+        match self {
+            Self::Status(args) => args.run(&context)?,
+            Self::TuiDump(args) => args.run(&context)?,
+        }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-pub fn open_screen(_context: Context, _all: bool, _select: Option<TaskId>, _banner: Option<String>) -> Result<()> {
-    Err(user_error("the terminal screen is not built yet", "Use `worktend status TASK --json`."))
+pub fn open_screen(context: Context, all: bool, select: Option<TaskId>, banner: Option<String>) -> Result<()> {
+    runtime::open(context, Options { all, select, banner })
 }

@@ -1,7 +1,13 @@
-//! The loop, the terminal and the painter.
+//! The loop, the terminal and the painter. It carries out what `update` asks for.
 
+mod editor;
+mod engine;
+mod jobs;
 mod painter;
+mod screen;
 mod terminal;
 
+pub use engine::*;
 pub use painter::*;
+pub use screen::*;
 pub use terminal::*;

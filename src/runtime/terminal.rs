@@ -77,6 +77,12 @@ impl Terminal {
         Size { width: width.into(), height: height.into() }
     }
 
+    /// The present size as an event, for when a resize may have been missed.
+    pub fn resized(&self) -> Event {
+        let Size { width, height } = self.size();
+        Event::Resize(width as u16, height as u16)
+    }
+
     /// The next key, paste, mouse event or resize; none when the screen must end. It is safe to cancel.
     /// Ctrl-Z is carried out here, and comes back as a resize.
     pub async fn next(&mut self) -> Option<Event> {
@@ -92,8 +98,7 @@ impl Terminal {
                 Event::Key(key) if key.kind == KeyEventKind::Release => continue,
                 Event::Key(key) if (key.code, key.modifiers) == (KeyCode::Char('z'), KeyModifiers::CONTROL) => {
                     self.suspended(|| kill_current_process_group(Number::TSTP)).ok()?.ok()?;
-                    let Size { width, height } = self.size();
-                    return Some(Event::Resize(width as u16, height as u16));
+                    return Some(self.resized());
                 }
                 Event::Resize(..) => self.painter.forget(),
                 _ => {}

@@ -1,1 +1,7 @@
-//! Turns input, store changes and time into messages, and limits repaints.
+//! Turns store changes and time into messages, and is the one place that limits how often.
+
+mod feed;
+mod pace;
+
+pub use feed::*;
+pub use pace::*;

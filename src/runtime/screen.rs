@@ -1,0 +1,120 @@
+//! The task screen: waits for input, the doorbell, a finished job or a deadline, and for nothing else.
+
+use std::ops::ControlFlow;
+use std::os::fd::AsFd;
+
+use anyhow::Result;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::task::JoinSet;
+
+use super::{Engine, Terminal, block_on, editor, jobs, theme_from_environment};
+use crate::config::Settings;
+use crate::evidence::{SafeText, TaskId};
+use crate::model::{Command, Model, Msg, Problem, Setup, Size};
+use crate::platform;
+use crate::store::Doorbell;
+use crate::subscriptions::Feed;
+use crate::tasks::Context;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub all: bool,
+    pub select: Option<TaskId>,
+    /// A notice that stays at the top of the screen.
+    pub banner: Option<String>,
+}
+
+/// Returns when the user quits or the terminal goes away.
+pub fn open(context: Context, options: Options) -> Result<()> {
+    // The bell is in place before the first read, so that no change falls between the two.
+    let bell = Doorbell::for_viewer(&context.home)?;
+    block_on(async {
+        let model = first_model(&context, options)?;
+        let terminal = Terminal::enter()?;
+        let engine = start(&context, model, terminal.size())?;
+        Screen { context, terminal, engine, jobs: JoinSet::new() }.run(&bell).await
+    })
+}
+
+pub fn first_model(context: &Context, Options { all, select, banner }: Options) -> Result<Model> {
+    let (settings, now) = (Settings::load_for_viewing(&context.home, context.checkout())?, platform::now());
+    let setup = Setup {
+        repo: context.repo_path().map(|repo| SafeText::label(&repo.file_name().unwrap_or_default().to_string_lossy())),
+        banner: banner.map(|banner| SafeText::new(&banner.replace('\n', " "))),
+        theme: theme_from_environment(),
+        reduced_motion: settings.reduced_motion,
+        notify: settings.notify,
+        opened: now,
+    };
+    let mut model = Model { all: all || setup.repo.is_none(), setup, now, ..Model::default() };
+    model.list.selected = select;
+    Ok(model)
+}
+
+pub fn start(context: &Context, model: Model, size: Size) -> Result<Engine<Feed>> {
+    Engine::start(Model { size, ..model }, Feed::new(&context.home, context.repo_path()))
+}
+
+struct Screen {
+    context: Context,
+    terminal: Terminal,
+    engine: Engine<Feed>,
+    /// A job that is under way when the screen closes is left to finish.
+    jobs: JoinSet<Msg>,
+}
+
+impl Screen {
+    async fn run(mut self, bell: &Doorbell) -> Result<()> {
+        let (mut ringing, mut ring) = (pipe::Receiver::from_owned_fd(bell.as_fd().try_clone_to_owned()?)?, [0]);
+        loop {
+            if let Some(frame) = self.engine.frame(platform::now())? {
+                self.terminal.paint(frame.canvas)?;
+            }
+            while let Some(command) = self.engine.next_command() {
+                if self.carry_out(command)?.is_break() {
+                    return Ok(());
+                }
+            }
+            let wait = self.engine.wait(platform::now());
+            tokio::select! {
+                event = self.terminal.next() => match event {
+                    Some(event) => self.engine.input(Msg::Terminal(event))?,
+                    None => return Ok(()),
+                },
+                rung = ringing.read(&mut ring), if self.engine.pace.listens() => {
+                    rung?;
+                    bell.silence();
+                    self.engine.pace.bell_rang();
+                }
+                Some(finished) = self.jobs.join_next() => self.engine.input(finished?)?,
+                () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {}
+            }
+        }
+    }
+
+    fn carry_out(&mut self, command: Command) -> Result<ControlFlow<()>> {
+        match command {
+            Command::Run(purpose, job) => {
+                let context = self.context.clone();
+                self.jobs
+                    .spawn_blocking(move || Msg::Finished(purpose, jobs::run(&context, job).map_err(Problem::from)));
+            }
+            Command::OpenEditor(text) => {
+                let home = self.context.home.clone();
+                self.lend_terminal(|| Msg::EditorClosed(editor::edit(&home, &text).map_err(Problem::from)))?;
+            }
+            Command::Notify(text) => self.terminal.notify(&text)?,
+            Command::Copy(text) => self.terminal.copy(&text)?,
+            Command::CaptureMouse(on) => self.terminal.set_mouse(on)?,
+            Command::Quit => return Ok(ControlFlow::Break(())),
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn lend_terminal(&mut self, other: impl FnOnce() -> Msg) -> Result<()> {
+        let outcome = self.terminal.suspended(other)?;
+        self.engine.input(Msg::Terminal(self.terminal.resized()))?;
+        self.engine.input(outcome)
+    }
+}

@@ -1,0 +1,72 @@
+//! The start of each command: the dialog that asks for its text or for a yes.
+
+use super::actions::tell;
+use super::dialogs::open;
+use crate::evidence::WaitKind;
+use crate::model::{Command, Dialog, Job, Model, Purpose, Tone, Verb};
+use crate::progress::Task;
+
+pub fn new_task(model: &mut Model) {
+    let Some(repo) = &model.setup.repo else { return tell(model, "Open Worktend in a repository to start a task") };
+    let body = vec![Tone::Muted.says("What should the agent do? It works in a worktree of its own.")];
+    open(model, Dialog::new(Purpose::NewTask, format!("New task in {repo}"), body));
+}
+
+pub fn begin(model: &mut Model, verb: Verb) -> Option<Command> {
+    if let Some(why) = model.refusal(verb) {
+        tell(model, why);
+        return None;
+    }
+    let task = &model.shown.as_ref()?.task;
+    let (id, name) = (task.id, task.name());
+    let ask = |purpose, title: String, text: &str| Dialog::new(purpose, title, vec![Tone::Plain.says(text)]);
+    let dialog = match verb {
+        Verb::Answer => return answer(model),
+        Verb::CopyPath => {
+            let path = task.spec.worktree.to_string_lossy().into_owned();
+            model.notice = Some(Tone::Good.says("Copied the worktree's path"));
+            return Some(Command::Copy(path));
+        }
+        Verb::Say => {
+            Dialog::new(Purpose::Say(id), format!("Say to {name}"), vec![Tone::Muted.says(effect_of_say(task))])
+        }
+        Verb::Cancel => ask(
+            Purpose::Cancel(id),
+            format!("Cancel {name}?"),
+            "The agent and everything that it started are stopped. The worktree is kept.",
+        ),
+        Verb::Resume => ask(
+            Purpose::Resume(id),
+            format!("Resume {name}?"),
+            "Whatever still runs is stopped first. The agent then continues in the same session.",
+        ),
+        Verb::Retry => ask(
+            Purpose::Retry(id),
+            format!("Retry {name}?"),
+            "The agent starts over from the prompt in a new session, and remembers nothing of this one.",
+        ),
+    };
+    open(model, dialog);
+    None
+}
+
+fn effect_of_say(task: &Task) -> &'static str {
+    match task.ending() {
+        Some(_) => "It has ended, so this is a follow-up in the same session.",
+        None => "This steers the agent while it works.",
+    }
+}
+
+fn answer(model: &mut Model) -> Option<Command> {
+    let task = &model.shown.as_ref()?.task;
+    let (id, wait) = (task.id, *task.waits.first()?);
+    let (purpose, title) = match wait.kind {
+        WaitKind::Approval => (Purpose::Approval(id, wait.id), format!("{} asks for approval", task.name())),
+        WaitKind::Question => (Purpose::Question(id, wait.id), format!("{} asks", task.name())),
+    };
+    let mut dialog = Dialog::new(purpose, title, Vec::new());
+    // Nothing can be approved before it is shown.
+    dialog.busy = wait.kind == WaitKind::Approval;
+    open(model, dialog);
+    Some(Command::Run(purpose, Job::ReadRequest(id, wait.id)))
+}

@@ -1,0 +1,85 @@
+//! The Detail tab: the live block, which stays put, above the fields that scroll.
+
+use super::fields::{Field, Subject, fitted};
+use super::layout::{CRAMPED_BELOW_COLUMNS, Panel, live_rows};
+use super::live::{live_block, phase};
+use super::pane::Content;
+use super::sections::sections;
+use super::text::Line;
+use super::wording::phase_tone;
+use crate::model::{Model, Shown, Tone};
+use crate::progress::{Origin, PhaseSource};
+
+/// The rows of the live block that get a second line in a roomy pane: Tokens, Tool/Test and Watchdog/Resume.
+const LONG_ROWS: [usize; 3] = [1, 4, 5];
+const TURNING: [&str; 4] = ["◐", "◓", "◑", "◒"];
+
+pub fn content(model: &Model, shown: &Shown, panel: Panel) -> Content {
+    let fields = below_the_fold(model, panel.body.width);
+    let (total, height) = (fields.len(), panel.body.height);
+    let top = shown.detail_top.min(total.saturating_sub(height));
+    let body = fields.into_iter().skip(top).take(height).collect();
+    Content { head: head(model, shown, panel), remark: Line::default(), body, top, total }
+}
+
+pub fn below_the_fold(model: &Model, width: usize) -> Vec<Line> {
+    let Some(subject) = model.shown.as_ref().map(|shown| subject(model, shown)) else { return Vec::new() };
+    let mut lines = Vec::new();
+    for (title, fields) in sections(&subject) {
+        lines.extend((!lines.is_empty()).then(Line::default));
+        lines.push(Line::new(title, Tone::Plain.bold()));
+        lines.extend(fields.iter().flat_map(|field| field.wrapped(subject.label_columns(), width)));
+    }
+    lines
+}
+
+/// The Phase row alone, above the other tabs.
+pub fn phase_line(model: &Model, shown: &Shown, width: usize) -> Line {
+    let mut facts = phase(&subject(model, shown)).facts;
+    facts[0].text = pulse(model, shown).then(facts[0].text.clone());
+    fitted(facts, width).0
+}
+
+fn subject<'a>(model: &Model, shown: &'a Shown) -> Subject<'a> {
+    let orphaned = model.list.orphans().contains(&shown.task.id);
+    Subject { task: &shown.task, origin: Origin::Supervised { now: model.now, orphaned }, processes: shown.processes }
+}
+
+/// Each row has a fixed number of lines. What does not fit is dropped, least important first, and is below the fold.
+fn head(model: &Model, shown: &Shown, panel: Panel) -> Vec<Line> {
+    let subject = subject(model, shown);
+    let (width, column) = (panel.inner.width, subject.label_columns());
+    let (room, cramped) = (width.saturating_sub(column), width < CRAMPED_BELOW_COLUMNS);
+    let roomy = live_rows(panel.inner) > 7;
+    let indent = if cramped { 2 } else { column };
+    let mut lines = Vec::new();
+    for (index, Field { label, facts }) in live_block(&subject).into_iter().enumerate() {
+        let (first, rest) = fitted(facts, room);
+        let label = match index {
+            0 => Line::new(label, Tone::Muted).pad(column - 2).then(pulse(model, shown)),
+            _ => Line::new(label, Tone::Muted).pad(column),
+        };
+        lines.push(label.then(first));
+        if roomy && (cramped || LONG_ROWS.contains(&index)) {
+            lines.push(Line::gap(indent).then(fitted(rest, width.saturating_sub(indent)).0));
+        }
+    }
+    let tone =
+        if shown.task.attention().is_some() || subject.orphaned() { Tone::Plain.bold() } else { Tone::Muted.into() };
+    let why = Line::new(shown.task.advice(subject.orphaned()).why, tone);
+    let mut advice = if roomy { why.wrap(width) } else { vec![why.fit(width)] };
+    if roomy && advice.len() == 1 {
+        advice.insert(0, Line::default());
+    }
+    lines.extend(advice);
+    lines.truncate(live_rows(panel.inner));
+    lines
+}
+
+/// It turns with each proven event and never by a timer, so motion always means progress.
+fn pulse(model: &Model, shown: &Shown) -> Line {
+    let task = &shown.task;
+    let moving = task.proven.filter(|_| task.phase.source() == PhaseSource::Agent && !model.setup.reduced_motion);
+    let symbol = moving.map_or("●", |proven| TURNING[proven.seq.0.rem_euclid(4) as usize]);
+    Line::new(symbol, phase_tone(task.phase)).pad(2)
+}

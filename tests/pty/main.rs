@@ -1,0 +1,26 @@
+//! The real binary in a pseudo-terminal, with the scripted Pi.
+
+mod commands;
+mod restore;
+mod status;
+#[path = "../support/mod.rs"]
+mod support;
+mod terminal;
+
+use support::World;
+use terminal::Terminal;
+
+fn open(world: &World, args: &[&str]) -> Terminal {
+    let mut screen = Terminal::spawn(world.command(args), 120, 40);
+    screen.until("the screen at its size", |text| text.lines().nth(39).is_some_and(|bar| bar.contains("? help")));
+    screen
+}
+
+/// A script step that holds the agent until `release` is called with the same name.
+fn gate(world: &World, name: &str) -> String {
+    format!("until {}", serde_json::json!(world.root.join(name)))
+}
+
+fn release(world: &World, name: &str) {
+    std::fs::write(world.root.join(name), "").unwrap();
+}

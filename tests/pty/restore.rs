@@ -1,0 +1,51 @@
+use rustix::process::Signal;
+
+use crate::open;
+use crate::support::{World, text};
+use crate::terminal::Terminal;
+
+#[test]
+fn the_terminal_is_restored_after_a_signal() {
+    let world = World::new();
+    for signal in [Signal::TERM, Signal::HUP, Signal::INT] {
+        let mut screen = open(&world, &[]);
+        assert!(!screen.is_restored());
+        screen.signal(signal);
+        assert_eq!(screen.exit_code(), Some(0), "{signal:?}");
+        assert!(screen.is_restored(), "{signal:?}");
+    }
+}
+
+#[test]
+fn ctrl_z_gives_the_shell_its_terminal_and_fg_takes_it_back() {
+    let world = World::new();
+    let mut shell = world.program("sh");
+    shell.args(["-mc", "\"$0\"; echo stopped; read go; fg"]).arg(&world.binary);
+    let mut screen = Terminal::spawn(shell, 80, 24);
+    screen.see("No tasks");
+    screen.send("\x1a");
+    screen.see("stopped");
+    assert!(screen.is_restored());
+    screen.send("\r");
+    screen.see("No tasks");
+    screen.send("q");
+    assert_eq!(screen.exit_code(), Some(0));
+}
+
+#[test]
+fn the_screen_survives_one_cell() {
+    let world = World::new();
+    let mut screen = open(&world, &[]);
+    screen.resize(1, 1);
+    screen.send("?");
+    screen.until("a frame of one cell", |text| text.chars().count() <= 1);
+    screen.resize(80, 24);
+    screen.see("The selected task");
+}
+
+#[test]
+fn without_a_terminal_the_screen_names_the_plain_command() {
+    let refused = World::new().output(&[]);
+    assert_eq!(refused.status.code(), Some(1));
+    assert!(text(&refused.stderr).contains("worktend status"), "{refused:?}");
+}
