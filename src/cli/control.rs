@@ -158,6 +158,7 @@ fn report_delivery(context: &Context, queued: &Task) -> Result<()> {
 
 impl AnswerArgs {
     fn run(self, context: &Context) -> Result<()> {
+        tasks::refuse_inside_task("answer")?;
         let (reader, task) = context.task(&self.task)?;
         let Some(oldest) = task.waits.first() else {
             let hint = format!("See `worktend status {}`.", task.name());

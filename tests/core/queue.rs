@@ -125,7 +125,7 @@ fn say_steers_a_running_task_and_follows_up_an_ended_one_in_its_session() {
     assert!(world.ok(&["say", "talk", "mind the tests"]).contains("delivered"));
     std::fs::write(gate, "").unwrap();
     let first = world.rest("talk", 0);
-    assert!(world.ok(&["output", "talk"]).contains("Noted: mind the tests"));
+    assert_eq!(world.session_files(1).matches("mind the tests").count(), 1);
     world.ok(&["say", "talk", "More\n#script\nwrite b.txt b"]);
     let second = world.rest("talk", 0);
     assert_eq!((&second["session_id"], &second["source"]["generation"]), (&first["session_id"], &2.into()));

@@ -1,6 +1,5 @@
 //! The watchdog, waits and the keeper against real processes.
 
-use serde_json::Value;
 use worktend::evidence::{Event, WatchdogEvent};
 use worktend::home::Home;
 use worktend::store::Reader;
@@ -8,8 +7,7 @@ use worktend::store::Reader;
 use crate::support::{World, eventually, kill, text};
 
 /// Long enough for a loaded machine to start the scripted Pi.
-const QUICK: &str =
-    "[watchdog]\nmeaningful_silence_secs = 3\nprobe_grace_secs = 1\nfence_after_secs = 4\nlate_watch_secs = 1\n";
+const QUICK: &str = "[watchdog]\nmeaningful_silence_secs = 3\nobserved_activity_grace_secs = 1\nprobe_grace_secs = 1\nfence_after_secs = 4\nlate_watch_secs = 1\n";
 
 fn watchdog_events(world: &World, name: &str) -> Vec<WatchdogEvent> {
     let (reader, task) = Reader::open_at(&Home::at(world.home.clone()), None, name).unwrap();
@@ -134,15 +132,6 @@ fn an_agent_cannot_answer_or_start_by_accident() {
     assert_eq!(world.git(&["show", "worktend/sly:refusal.txt"]).matches("refused from inside a task").count(), 2);
 }
 
-/// The usage that the scripted Pi wrote into its own session file.
-fn tokens_in_session_files(world: &World, task: u32) -> u64 {
-    let files = std::fs::read_dir(world.home.join(format!("sessions/{task}"))).unwrap().flatten();
-    let content: String =
-        files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect::<Vec<_>>().join("\n");
-    let entries = content.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    entries.filter_map(|entry| entry["message"]["usage"]["totalTokens"].as_u64()).sum()
-}
-
 #[test]
 fn kills_at_any_moment_lose_nothing_double_nothing_and_refill_nothing() {
     let world = World::new();
@@ -180,7 +169,7 @@ fn kills_at_any_moment_lose_nothing_double_nothing_and_refill_nothing() {
         before = after;
     }
     std::fs::write(gate, "").unwrap();
-    assert_eq!(world.rest("victim", 0)["usage"]["total"], tokens_in_session_files(&world, 1));
+    assert_eq!(world.rest("victim", 0)["usage"]["total"], world.tokens_in_session_files(1));
     world.until_no_process();
 }
 

@@ -77,7 +77,12 @@ fn a_prompt_reaches_the_agent_as_text_however_it_is_given() {
         ("file", &["--file", file.to_str().unwrap()], "Noted: from a file"),
         ("stdin", &["-"], "Noted: $(from stdin)"),
     ] {
-        let mut run = world.command(&[&["run", "--name", name], args].concat()).stdin(Stdio::piped()).spawn().unwrap();
+        let mut run = world
+            .command(&[&["run", "--name", name], args].concat())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
         let _ = run.stdin.take().unwrap().write_all(b"$(from stdin)");
         assert!(run.wait().unwrap().success());
         world.rest(name, 0);

@@ -166,6 +166,19 @@ impl World {
         self.ok(&["path", name]).trim_end().into()
     }
 
+    /// What the agent of the task with this number wrote into its own session files.
+    pub fn session_files(&self, task: usize) -> String {
+        let files = std::fs::read_dir(self.home.join(format!("sessions/{task}"))).unwrap().flatten();
+        files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The usage that Pi itself recorded, as a check on Worktend's totals.
+    pub fn tokens_in_session_files(&self, task: usize) -> u64 {
+        let content = self.session_files(task);
+        let entries = content.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        entries.filter_map(|entry| entry["message"]["usage"]["totalTokens"].as_u64()).sum()
+    }
+
     /// The live processes that were started under this world's home, with their command lines.
     pub fn processes(&self) -> Vec<(i32, String)> {
         let own = format!("WORKTEND_HOME={}\0", self.home.display());

@@ -1,0 +1,39 @@
+//! Measures the release binary as users meet it, and prints each figure beside its target.
+//!
+//! `cargo bench` runs every group; `cargo bench -- NAME...` runs those named. It needs Linux.
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+#[path = "../../tests/pty/terminal.rs"]
+mod terminal;
+
+mod commands;
+mod measure;
+mod repository;
+mod screen;
+mod stream;
+
+const GROUPS: &[(&str, fn())] = &[
+    ("screen", screen::latency),
+    ("idle", screen::idle),
+    ("load", screen::load),
+    ("stream", stream::run),
+    ("commands", commands::run),
+    ("git", repository::run),
+];
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    if let Some(unknown) = wanted.iter().find(|wanted| GROUPS.iter().all(|(name, _)| name != wanted)) {
+        panic!(
+            "there is no group {unknown}; the groups are {:?}",
+            GROUPS.iter().map(|group| group.0).collect::<Vec<_>>()
+        );
+    }
+    println!("| Work | Measured | Target | |\n|---|---|---|---|");
+    for (name, run) in GROUPS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            run();
+        }
+    }
+}
