@@ -11,6 +11,10 @@ pub struct Agent {
     pub title: &'static str,
     /// The default of the `command` setting.
     pub command: &'static [&'static str],
+    /// Whether finding `command` on PATH is reason to use this agent when the user names none.
+    pub chosen_by_default: bool,
+    /// Added to `command` to print the installed version. A failure means that the agent is not installed.
+    pub version_args: &'static [&'static str],
     pub tested_version: &'static str,
     /// One line on how to install it, and one on how to sign in.
     pub install_hint: &'static str,
@@ -37,6 +41,28 @@ pub struct Launch {
     pub unique: String,
     pub tests: TestCommands,
 }
+
+impl Launch {
+    pub fn is_edit(&self) -> bool {
+        matches!(self.purpose, Purpose::Edit { .. })
+    }
+
+    pub fn resumed(&self) -> Option<&Session> {
+        match &self.purpose {
+            Purpose::Task { resume, .. } => resume.as_ref(),
+            Purpose::Edit { .. } => None,
+        }
+    }
+
+    /// Whether the shell line is, to the letter, one that needs no approval.
+    pub fn allows(&self, shell_line: &str) -> bool {
+        let Purpose::Task { allowed_commands, .. } = &self.purpose else { return false };
+        allowed_commands.iter().any(|allowed| allowed.trim() == shell_line.trim())
+    }
+}
+
+/// Of `allowed_commands`, the one that may take any arguments.
+pub const ASK_COMMAND: &str = "worktend ask";
 
 #[derive(Clone, Debug)]
 pub enum Purpose {

@@ -1,4 +1,4 @@
-use crate::evidence::{AgentEvent, MessageId, WaitKind};
+use crate::evidence::{AgentEvent, Known, MessageId, ProviderWait, ResponseEnd, WaitKind};
 
 /// What an adapter produced since its host last emptied this.
 #[derive(Debug, Default)]
@@ -66,6 +66,17 @@ impl Outbox {
             Some(AnswerPart::Text(text)) => text.push_str(delta),
             _ => self.answer.push(AnswerPart::Text(delta.to_owned())),
         }
+    }
+
+    /// A new provider request, as opposed to a retry.
+    pub fn request(&mut self, reason: ProviderWait) {
+        self.emit(AgentEvent::RequestStarted { reason: Known::Is(reason) });
+    }
+
+    /// Ends a response that failed or was aborted, and voids its text.
+    pub fn cut_off(&mut self) {
+        self.answer.push(AnswerPart::Discard);
+        self.emit(AgentEvent::ResponseEnded(ResponseEnd { cut_off: true, ..ResponseEnd::default() }));
     }
 
     pub fn skip_line(&mut self) {

@@ -15,6 +15,8 @@ pub const PI: Agent = Agent {
     name: "pi",
     title: "Pi",
     command: &["pi"],
+    chosen_by_default: true,
+    version_args: &["--version"],
     tested_version: "1.11.0",
     install_hint: "Install it with `npm install -g @earendil-works/pi-coding-agent`.",
     sign_in_hint: "Run `pi` and type /login, or set your provider's API key.",

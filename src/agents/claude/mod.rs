@@ -1,0 +1,30 @@
+//! Claude Code, driven through two-way stream-json.
+
+mod billing;
+mod calls;
+mod control;
+mod invocation;
+mod response;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod transcript;
+mod wire;
+
+use super::Agent;
+
+pub const CLAUDE: Agent = Agent {
+    name: "claude",
+    title: "Claude",
+    command: &["claude"],
+    chosen_by_default: true,
+    version_args: &["--version"],
+    tested_version: "2.1.358",
+    install_hint: "Install it with `npm install -g @anthropic-ai/claude-code`.",
+    sign_in_hint: "Run `claude` and type /login, or set ANTHROPIC_API_KEY.",
+    reports_cost: true,
+    adapter: |launch| Box::new(control::Control::new(launch)),
+    session_reader: || Box::new(transcript::Receipts),
+    recording_reader: || Box::<transcript::Recording>::default(),
+    attach_args: |session| Some(vec!["--resume".into(), session.id.to_string()]),
+};

@@ -1,0 +1,29 @@
+//! Codex, driven through `codex app-server`.
+
+mod approvals;
+mod client;
+mod rollout;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod thread;
+mod usage;
+mod wire;
+
+use super::Agent;
+
+pub const CODEX: Agent = Agent {
+    name: "codex",
+    title: "Codex",
+    command: &["codex"],
+    chosen_by_default: true,
+    version_args: &["--version"],
+    tested_version: "0.177.4",
+    install_hint: "Install it with `npm install -g @openai/codex`.",
+    sign_in_hint: "Run `codex login`.",
+    reports_cost: false,
+    adapter: |launch| Box::new(client::Client::new(launch)),
+    session_reader: || Box::<rollout::Recording>::default(),
+    recording_reader: || Box::<rollout::Recording>::default(),
+    attach_args: |session| Some(vec!["resume".into(), session.id.to_string()]),
+};

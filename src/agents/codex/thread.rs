@@ -1,0 +1,52 @@
+//! The request that opens a thread. Its settings last for this process and never reach `config.toml`.
+
+use serde_json::{Value, json};
+
+use crate::agents::{Launch, Purpose};
+
+const EDIT_FEATURES_OFF: &str = "shell_tool unified_exec view_image multi_agent goals sleep_tool image_generation \
+    tool_suggest apps plugins hooks";
+
+/// The method and its parameters. They hold no `cwd`: with one, Codex records the repository as trusted.
+pub fn opening(launch: &Launch) -> (&'static str, Value) {
+    match &launch.purpose {
+        Purpose::Task { resume, briefing, mailbox, .. } => {
+            // A resume needs the sandbox again, or it falls back to read-only.
+            let mut params = json!({
+                "model": launch.model,
+                "sandbox": "workspace-write",
+                "approvalPolicy": "on-request",
+                "developerInstructions": briefing,
+                // Unlike `writable_roots`, this adds to the user's own list.
+                "runtimeWorkspaceRoots": [launch.cwd.to_string_lossy(), mailbox.to_string_lossy()],
+                // Otherwise nothing is printed while a patch is generated, and a long one looks like a hang.
+                "config": {"features.apply_patch_streaming_events": true},
+            });
+            let Some(session) = resume else { return ("thread/start", params) };
+            params["threadId"] = json!(session.id);
+            params["excludeTurns"] = json!(true);
+            ("thread/resume", params)
+        }
+        Purpose::Edit { system_prompt } => {
+            let mut config = json!({"project_doc_max_bytes": 0, "web_search": "disabled"});
+            for feature in EDIT_FEATURES_OFF.split(' ') {
+                config[format!("features.{feature}")] = json!(false);
+            }
+            let params = json!({
+                "model": launch.model,
+                "ephemeral": true,
+                "sandbox": "read-only",
+                "approvalPolicy": "never",
+                "environments": [],
+                "baseInstructions": system_prompt,
+                "config": config,
+            });
+            ("thread/start", params)
+        }
+    }
+}
+
+/// The sandbox that the reply must report.
+pub fn sandbox(launch: &Launch) -> &'static str {
+    if launch.is_edit() { "readOnly" } else { "workspaceWrite" }
+}
