@@ -23,6 +23,7 @@ pub use theme::*;
 pub use wrap::*;
 
 use crate::evidence::{Known, Moment, SafeText, codes};
+use crate::lifecycle::{self, Refusal};
 use crate::progress::Task;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -127,14 +128,29 @@ impl Model {
         }
     }
 
-    /// Why a verb plainly does not fit the selected task. The kernel has the last word on the rest.
+    /// Why a verb does not fit the selected task. The kernel is asked, and is asked again when the command runs.
     pub fn refusal(&self, verb: Verb) -> Option<&'static str> {
         let Some(Shown { task, .. }) = &self.shown else { return Some("No task is selected") };
-        match verb {
-            Verb::Answer if task.waits.is_empty() => Some("It is not waiting for an answer"),
-            Verb::Cancel if task.ending().is_some() => Some("It has ended already"),
-            Verb::CopyPath if task.worktree_removed => Some("Its worktree was removed"),
-            _ => None,
-        }
+        let (policy, alive) = (task.watch.policy, task.supervised && !self.list.orphans().contains(&task.id));
+        let refusal = match verb {
+            Verb::Answer => task.waits.is_empty().then_some(Refusal::WaitClosed),
+            Verb::Say => lifecycle::say(task, task.last_message.next(), policy).err(),
+            Verb::Cancel => lifecycle::cancel(task).err(),
+            Verb::Resume => lifecycle::resume(task, alive, policy).err(),
+            Verb::Retry => lifecycle::retry(task, policy).err(),
+            Verb::Attach => lifecycle::attach(task).err(),
+            Verb::CopyPath => task.worktree_removed.then_some(Refusal::Discarded),
+        };
+        refusal.map(|refusal| match refusal {
+            Refusal::Ended => "It has ended already",
+            Refusal::AlreadyDone => "It is Done; say something to follow it up",
+            Refusal::NotHeld => "It is not held, so there is nothing to resume",
+            Refusal::Waiting => "It waits for your answer",
+            Refusal::Cancelling => "It is being cancelled",
+            Refusal::Attached => "It is open in the agent's own interface",
+            Refusal::Discarded => "Its worktree was removed",
+            Refusal::NoSession => "It has no session yet",
+            Refusal::WaitClosed | Refusal::WrongAnswer(_) => "It is not waiting for an answer",
+        })
     }
 }

@@ -15,6 +15,7 @@ pub enum Purpose {
     Cancel(TaskId),
     Resume(TaskId),
     Retry(TaskId),
+    Attach(TaskId),
 }
 
 impl Purpose {
@@ -23,7 +24,7 @@ impl Purpose {
             Self::Help | Self::Report => &[Scope::Reading, Scope::Move],
             Self::NewTask | Self::Say(_) | Self::Question(..) => &[Scope::Typing],
             Self::Approval(..) => &[Scope::Approving, Scope::Move],
-            Self::Cancel(_) | Self::Resume(_) | Self::Retry(_) => &[Scope::Confirming, Scope::Move],
+            Self::Cancel(_) | Self::Resume(_) | Self::Retry(_) | Self::Attach(_) => &[Scope::Confirming, Scope::Move],
         }
     }
 

@@ -64,6 +64,7 @@ pub enum Verb {
     Cancel,
     Resume,
     Retry,
+    Attach,
     CopyPath,
 }
 
@@ -107,6 +108,7 @@ pub const BINDINGS: &[Binding] = {
         bind(Task, "c", A::Task(V::Cancel), "cancel", "Stop it and keep its worktree"),
         bind(Task, "r", A::Task(V::Resume), "resume", "Continue in the same session"),
         bind(Task, "R", A::Task(V::Retry), "retry", "Start over in a new session"),
+        bind(Task, "t", A::Task(V::Attach), "", "Attach: take over in the agent's own interface"),
         bind(Task, "y", A::Task(V::CopyPath), "", "Copy the path of its worktree"),
 
         bind(Move, "up k", A::Move(M::Up), "", "Up"),

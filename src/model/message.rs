@@ -47,6 +47,14 @@ pub enum Job {
     Cancel(TaskId),
     Resume(TaskId),
     Retry(TaskId),
+    Attach(TaskId),
+}
+
+impl Job {
+    /// Whether it runs another program in the terminal, while the screen stands aside.
+    pub fn takes_terminal(&self) -> bool {
+        matches!(self, Self::Attach(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -22,6 +22,7 @@ pub fn run(context: &Context, job: Job) -> Result<Outcome> {
         Job::Cancel(task) => tasks::cancel(context, task).map(done("Cancel requested")),
         Job::Resume(task) => tasks::resume(context, task).map(done("Resume requested")),
         Job::Retry(task) => tasks::retry(context, task).map(done("Retry requested")),
+        Job::Attach(task) => tasks::attach(context, task).map(|()| Outcome::Done("Took the session back")),
     }
 }
 

@@ -11,3 +11,6 @@ pub use engine::*;
 pub use painter::*;
 pub use screen::*;
 pub use terminal::*;
+
+#[cfg(test)]
+mod tests;

@@ -96,9 +96,9 @@ impl Screen {
     fn carry_out(&mut self, command: Command) -> Result<ControlFlow<()>> {
         match command {
             Command::Run(purpose, job) => {
-                let context = self.context.clone();
-                self.jobs
-                    .spawn_blocking(move || Msg::Finished(purpose, jobs::run(&context, job).map_err(Problem::from)));
+                let (context, takes_terminal) = (self.context.clone(), job.takes_terminal());
+                let run = move || Msg::Finished(purpose, jobs::run(&context, job).map_err(Problem::from));
+                if takes_terminal { self.lend_terminal(run)? } else { drop(self.jobs.spawn_blocking(run)) }
             }
             Command::OpenEditor(text) => {
                 let home = self.context.home.clone();

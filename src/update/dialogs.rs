@@ -58,6 +58,7 @@ fn job(dialog: &Dialog, action: Action) -> Option<Job> {
         (Purpose::Cancel(task), Action::Submit) => Job::Cancel(task),
         (Purpose::Resume(task), Action::Submit) => Job::Resume(task),
         (Purpose::Retry(task), Action::Submit) => Job::Retry(task),
+        (Purpose::Attach(task), Action::Submit) => Job::Attach(task),
         _ => return None,
     })
 }

@@ -45,6 +45,11 @@ pub fn begin(model: &mut Model, verb: Verb) -> Option<Command> {
             format!("Retry {name}?"),
             "The agent starts over from the prompt in a new session, and remembers nothing of this one.",
         ),
+        Verb::Attach => ask(
+            Purpose::Attach(id),
+            format!("Attach to {name}?"),
+            "Whatever still runs is stopped, and the agent's own interface opens the session. Leave it to come back.",
+        ),
     };
     open(model, dialog);
     None

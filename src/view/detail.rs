@@ -1,17 +1,15 @@
 //! The Detail tab: the live block, which stays put, above the fields that scroll.
 
 use super::fields::{Field, Subject, fitted};
-use super::layout::{CRAMPED_BELOW_COLUMNS, Panel, live_rows};
+use super::layout::{CRAMPED_BELOW_COLUMNS, Panel, live_lines};
 use super::live::{live_block, phase};
 use super::pane::Content;
 use super::sections::sections;
 use super::text::Line;
 use super::wording::phase_tone;
-use crate::model::{Model, Shown, Tone};
-use crate::progress::{Origin, PhaseSource};
+use crate::model::{Binding, Model, Scope, Shown, Tone, bindings};
+use crate::progress::{Advice, Origin, PhaseSource};
 
-/// The rows of the live block that get a second line in a roomy pane: Tokens, Tool/Test and Watchdog/Resume.
-const LONG_ROWS: [usize; 3] = [1, 4, 5];
 const TURNING: [&str; 4] = ["◐", "◓", "◑", "◒"];
 
 pub fn content(model: &Model, shown: &Shown, panel: Panel) -> Content {
@@ -50,7 +48,7 @@ fn head(model: &Model, shown: &Shown, panel: Panel) -> Vec<Line> {
     let subject = subject(model, shown);
     let (width, column) = (panel.inner.width, subject.label_columns());
     let (room, cramped) = (width.saturating_sub(column), width < CRAMPED_BELOW_COLUMNS);
-    let roomy = live_rows(panel.inner) > 7;
+    let [heights @ .., advice_height] = live_lines(panel.inner);
     let indent = if cramped { 2 } else { column };
     let mut lines = Vec::new();
     for (index, Field { label, facts }) in live_block(&subject).into_iter().enumerate() {
@@ -60,20 +58,28 @@ fn head(model: &Model, shown: &Shown, panel: Panel) -> Vec<Line> {
             _ => Line::new(label, Tone::Muted).pad(column),
         };
         lines.push(label.then(first));
-        if roomy && (cramped || LONG_ROWS.contains(&index)) {
+        if heights[index] > 1 {
             lines.push(Line::gap(indent).then(fitted(rest, width.saturating_sub(indent)).0));
         }
     }
-    let tone =
-        if shown.task.attention().is_some() || subject.orphaned() { Tone::Plain.bold() } else { Tone::Muted.into() };
-    let why = Line::new(shown.task.advice(subject.orphaned()).why, tone);
-    let mut advice = if roomy { why.wrap(width) } else { vec![why.fit(width)] };
-    if roomy && advice.len() == 1 {
-        advice.insert(0, Line::default());
-    }
-    lines.extend(advice);
-    lines.truncate(live_rows(panel.inner));
+    let advice = advice(&subject);
+    let mut advice = if advice_height > 1 { advice.wrap(width) } else { vec![advice.fit(width)] };
+    advice.truncate(advice_height);
+    lines.extend(std::iter::repeat_n(Line::default(), advice_height - advice.len()).chain(advice));
     lines
+}
+
+/// Why the task stands where it does, and the key for its safe command if the screen has one.
+fn advice(subject: &Subject) -> Line {
+    let Advice { why, command } = subject.task.advice(subject.orphaned());
+    let Some(command) = command else { return Line::new(why, Tone::Muted) };
+    let mut keys = bindings(&[Scope::Task]).filter(|binding| command.split(' ').nth(1) == Some(binding.label));
+    let press = |binding: &Binding| {
+        Line::plain(" Press ")
+            .with(binding.key(), Tone::Accent.bold())
+            .with(format!(" to {}.", binding.label), Tone::Plain)
+    };
+    Line::plain(why).then(keys.next().map(press).unwrap_or_default())
 }
 
 /// It turns with each proven event and never by a timer, so motion always means progress.

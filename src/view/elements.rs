@@ -34,6 +34,13 @@ pub fn scrollbar(frame: Rect, body: Rect, top: usize, total: usize, tone: Tone) 
     lines(Rect { x: frame.right().saturating_sub(1), y, width: 1, height }, vec![Line::new("┃", tone); height])
 }
 
+/// Everything in it is drawn muted, so that a dialog above it stands out.
+pub fn backdrop(children: Vec<Element>) -> Element {
+    element!(ContextProvider(value: Context::owned(Backdrop)) { #(children) }).into_any()
+}
+
+struct Backdrop;
+
 pub fn render(size: Size, theme: Theme, children: Vec<Element>) -> Canvas {
     let (width, height) = (size.width as u32, size.height as u32);
     let mut root = element! {
@@ -54,6 +61,7 @@ struct FrameProps {
 #[component]
 fn Frame(props: &mut FrameProps, hooks: Hooks) -> impl Into<AnyElement<'static>> {
     let Rect { x, y, width, height } = props.area;
+    let tone = if hooks.try_use_context::<Backdrop>().is_some() { Tone::Muted } else { props.tone };
     let title = match std::mem::take(&mut props.title) {
         title if title.cells() == 0 => title,
         title => Line::gap(1).then(title.fit(width.saturating_sub(4))).then(Line::gap(1)),
@@ -65,7 +73,7 @@ fn Frame(props: &mut FrameProps, hooks: Hooks) -> impl Into<AnyElement<'static>>
                 height: height as u32,
                 background_color: Color::Reset,
                 border_style: if width < 2 || height < 2 { BorderStyle::None } else { BorderStyle::Round },
-                border_color: hooks.use_context::<Theme>().colour(props.tone).map(Color::AnsiValue),
+                border_color: hooks.use_context::<Theme>().colour(tone).map(Color::AnsiValue),
             )
             Lines(area: Rect { x: 1, y: 0, width: width.saturating_sub(2), height: height.min(1) }, lines: vec![title])
         }
@@ -84,6 +92,7 @@ struct Lines {
     area: Rect,
     lines: Vec<Line>,
     theme: Theme,
+    muted: bool,
 }
 
 impl Component for Lines {
@@ -95,7 +104,8 @@ impl Component for Lines {
 
     fn update(&mut self, props: &mut LinesProps, _: Hooks, updater: &mut ComponentUpdater) {
         let theme = updater.get_context::<Theme>().map(|theme| *theme).unwrap_or_default();
-        *self = Self { area: props.area, lines: std::mem::take(&mut props.lines), theme };
+        let muted = updater.get_context::<Backdrop>().is_some();
+        *self = Self { area: props.area, lines: std::mem::take(&mut props.lines), theme, muted };
         let Rect { x, y, width, height } = self.area;
         let length = |cells: usize| taffy::LengthPercentageAuto::Length(cells as f32);
         updater.set_layout_style(taffy::Style {
@@ -114,7 +124,7 @@ impl Component for Lines {
             }
             let mut x = 0;
             for span in &line.spans {
-                let (style, background) = resolve(span.style, self.theme);
+                let (style, background) = resolve(if self.muted { Tone::Muted.into() } else { span.style }, self.theme);
                 if let Some(background) = background {
                     canvas.set_background_color(x, y as isize, span.cells, 1, background);
                 }

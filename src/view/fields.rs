@@ -5,11 +5,12 @@ use std::fmt::Display;
 use super::layout::CRAMPED_BELOW_COLUMNS;
 use super::text::{Line, Style};
 use super::wording::{age, duration};
-use crate::evidence::{Known, Moment};
+use crate::evidence::{Known, Moment, SafeText};
 use crate::model::{Tone, cells};
 use crate::progress::{Origin, Task};
 
 const LEAST_LABEL_COLUMNS: usize = 19;
+const LEAST_PATH_COLUMNS: usize = 14;
 
 /// A task, with what only a viewer knows of it.
 pub struct Subject<'a> {
@@ -25,6 +26,8 @@ pub struct Fact {
     rank: u8,
     /// Whether a space joins it to the fact before, instead of a dot.
     joined: bool,
+    /// Whether it loses its start, rather than crowd out other facts.
+    path: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +94,7 @@ impl Field {
     }
 
     pub fn toned(mut self, rank: u8, text: impl Display, style: impl Into<Style>) -> Self {
-        self.facts.push(Fact { text: Line::new(text.to_string(), style), rank, joined: false });
+        self.facts.push(Fact { text: Line::new(text.to_string(), style), rank, joined: false, path: false });
         self
     }
 
@@ -101,7 +104,12 @@ impl Field {
 
     /// A fact that continues the one before.
     pub fn word(mut self, rank: u8, text: impl Display) -> Self {
-        self.facts.push(Fact { text: Line::plain(text.to_string()), rank, joined: true });
+        self.facts.push(Fact { text: Line::plain(text.to_string()), rank, joined: true, path: false });
+        self
+    }
+
+    pub fn path(mut self, rank: u8, path: &SafeText) -> Self {
+        self.facts.push(Fact { text: Line::plain(path.as_str()), rank, joined: true, path: true });
         self
     }
 
@@ -130,7 +138,14 @@ impl Field {
 
 /// One line of the most important facts that fit, and the facts that were left out.
 pub fn fitted(facts: Vec<Fact>, width: usize) -> (Line, Vec<Fact>) {
-    let up_to = |rank: u8| joined(facts.iter().filter(|fact| fact.rank <= rank));
+    let up_to = |rank: u8| {
+        let mut kept: Vec<Fact> = facts.iter().filter(|fact| fact.rank <= rank).cloned().collect();
+        let excess = joined(&kept).cells().saturating_sub(width);
+        if let Some(Fact { text, .. }) = kept.iter_mut().find(|fact| fact.path) {
+            *text = text.clone().fit_end(text.cells().saturating_sub(excess).max(LEAST_PATH_COLUMNS));
+        }
+        joined(&kept)
+    };
     let highest = facts.iter().map(|fact| fact.rank).max().unwrap_or(0);
     let lowest = facts.iter().map(|fact| fact.rank).min().unwrap_or(0);
     let rank = (lowest..=highest).rev().find(|rank| up_to(*rank).cells() <= width).unwrap_or(lowest);

@@ -67,25 +67,26 @@ pub fn layout(model: &Model) -> Layout {
     let (arrangement, list, pane, divider) = arrange(model, main);
     let list = panel(list, 1, |inner| usize::from(inner.height >= 5));
     let pane = panel(pane, 2, |inner| match model.tab {
-        Tab::Detail => live_rows(inner) + 1,
+        Tab::Detail => live_lines(inner).iter().sum::<usize>() + 1,
         _ => 2,
     });
     let tab_bindings = bindings(&[Scope::Screen]).filter(|binding| matches!(binding.action, Action::Show(_)));
-    let tabs = buttons(pane.frame.split_top(1).0.inset(1, 0), tab_bindings, 0, |binding| match binding.action {
+    let tabs = buttons(pane.frame.split_top(1).0.inset(2, 0), tab_bindings, 0, |binding| match binding.action {
         Action::Show(tab) => tab.as_str().len() + 4,
         _ => 0,
     });
-    let verbs = labelled_buttons(pane.frame.split_bottom(1).1.inset(2, 0), &[Scope::Task]);
+    let verbs = labelled_buttons(pane.frame.split_bottom(1).1.inset(3, 0), &[Scope::Task], BUTTON_GAP + 1);
     let (location, controls, context) = divide_bar(model, bar);
     Layout { arrangement, banner, list, pane, divider, tabs, verbs, location, controls, context }
 }
 
-/// The rows of the live block and of the advice beneath it.
-pub fn live_rows(inner: Rect) -> usize {
+/// How many lines each row of the live block has, and last the advice beneath it.
+pub fn live_lines(inner: Rect) -> [usize; 7] {
     match (inner.height >= ROOMY_FROM_ROWS, inner.width < CRAMPED_BELOW_COLUMNS) {
-        (false, _) => 7,
-        (true, false) => 11,
-        (true, true) => 14,
+        (false, false) => [1, 1, 1, 1, 1, 1, 1],
+        (false, true) => [1, 1, 1, 2, 1, 1, 1],
+        (true, false) => [1, 2, 1, 1, 2, 2, 2],
+        (true, true) => [2, 2, 2, 2, 2, 2, 2],
     }
 }
 
@@ -121,12 +122,16 @@ fn divide_bar(model: &Model, bar: Rect) -> (Rect, Vec<Button>, Rect) {
         (None, Focus::List) => &[Scope::Screen, Scope::List],
         (None, Focus::Pane) => &[Scope::Pane, Scope::Screen],
     };
-    (location, labelled_buttons(Rect { width: controls.width.saturating_sub(1), ..controls }, scopes), context)
+    (
+        location,
+        labelled_buttons(Rect { width: controls.width.saturating_sub(1), ..controls }, scopes, BUTTON_GAP),
+        context,
+    )
 }
 
-fn labelled_buttons(row: Rect, scopes: &[Scope]) -> Vec<Button> {
+fn labelled_buttons(row: Rect, scopes: &[Scope], gap: usize) -> Vec<Button> {
     let labelled = bindings(scopes).filter(|binding| !binding.label.is_empty());
-    buttons(row, labelled, BUTTON_GAP, |binding| cells(binding.key()) + 1 + cells(binding.label))
+    buttons(row, labelled, gap, |binding| cells(binding.key()) + 1 + cells(binding.label))
 }
 
 /// As many buttons as fit in the row, from the left.
@@ -163,5 +168,11 @@ pub fn dialog_layout(size: Size, dialog: &Dialog) -> DialogLayout {
     let frame = room.centred(dialog_columns(size), rows + input_rows + 3);
     let (rest, button_row) = frame.inset(2, 1).split_bottom(1);
     let (body, input) = rest.split_bottom(input_rows);
-    DialogLayout { frame, body, rows, input, buttons: labelled_buttons(button_row, dialog.purpose.scopes()) }
+    DialogLayout {
+        frame,
+        body,
+        rows,
+        input,
+        buttons: labelled_buttons(button_row, dialog.purpose.scopes(), BUTTON_GAP),
+    }
 }

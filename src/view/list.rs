@@ -57,7 +57,7 @@ impl Column {
     }
 
     pub fn align(self, cell: Line, width: usize) -> Line {
-        if matches!(self, Self::Age | Self::Tokens | Self::Cost) { cell.pad_left(width) } else { cell.pad(width) }
+        if matches!(self, Self::Tokens | Self::Cost) { cell.pad_left(width) } else { cell.pad(width) }
     }
 }
 

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use super::fields::{Field, Subject};
 use super::wording::{counted, duration, phase_tone, rate};
-use crate::evidence::{Known, SafeText, ToolCall};
+use crate::evidence::{Known, ToolCall};
 use crate::model::Tone;
 use crate::progress::{CallEnd, Observed, OpenCall, Phase, Proven, Response};
 use crate::watchdog::{Process, WatchState};
 
-/// The cells that a path keeps in the live block. The whole of it is below the fold.
-const PATH_COLUMNS: usize = 28;
+/// The cells that a tool's name keeps in the live block. The whole of it is below the fold.
+const NAME_COLUMNS: usize = 28;
 
 pub fn live_block(subject: &Subject) -> [Field; 6] {
     let task = subject.task;
@@ -74,7 +74,7 @@ pub fn observed(subject: &Subject, observed: Option<&Observed>) -> Field {
     let Some(Observed { seq, at, change }) = observed else { return field.word(1, "Unknown") };
     field
         .word(4, format!("seq={seq}"))
-        .word(2, short_path(&change.path))
+        .path(2, &change.path)
         .word(3, byte_delta(change.byte_delta))
         .word(1, subject.ago(*at))
 }
@@ -86,21 +86,25 @@ pub fn byte_delta(delta: Known<i64>) -> String {
 fn tool(subject: &Subject) -> Field {
     let activity = &subject.task.activity;
     let named = |tool: &ToolCall| {
-        let field = Field::new("Tool/Test").toned(0, tool.name.clone().fit(PATH_COLUMNS), Tone::Plain.bold());
+        let field = Field::new("Tool/Test").toned(0, tool.name.clone().fit(NAME_COLUMNS), Tone::Plain.bold());
         let field = field.word(2, format!("({})", tool.class));
-        tool.path.iter().fold(field, |field, path| field.word(2, short_path(path)))
+        tool.path.iter().fold(field, |field, path| field.path(2, path))
     };
     match (activity.leading_call().or(activity.calls.last()), &activity.last_call) {
         (Some(open), _) => {
             let others = activity.calls.len() - 1;
             let field = named(&open.tool).word(1, subject.running_for(open.since));
             let field = field.maybe(3, (others > 0).then(|| format!("{others} more open")), Tone::Plain);
-            field.fact(3, format!("progress {}", open.progress)).fact(4, lease(subject, open)).fact(5, receipt(open))
+            field
+                .fact(3, format!("progress {}", open.progress))
+                .fact(4, lease(subject, open))
+                .fact(5, format!("processes {}", subject.processes))
+                .fact(5, receipt(open))
         }
         (None, Some(last)) => Field::of("Tool/Test", "none open")
             .toned(
                 1,
-                format!("last {} {}", last.tool.name.clone().fit(PATH_COLUMNS), last.end),
+                format!("last {} {}", last.tool.name.clone().fit(NAME_COLUMNS), last.end),
                 if last.end == CallEnd::Succeeded { Tone::Muted } else { Tone::Warn },
             )
             .toned(2, format!("took {}", duration(Duration::from_millis(last.elapsed_ms))), Tone::Muted),
@@ -110,7 +114,8 @@ fn tool(subject: &Subject) -> Field {
 
 pub fn lease(subject: &Subject, open: &OpenCall) -> String {
     match subject.task.watch.lease(&open.tool.call) {
-        Some(lease) => format!("lease ends {}", subject.due(lease.until)).replace("ends passed", "passed"),
+        Some(lease) if subject.now().is_some_and(|now| now.has_reached(lease.until)) => "lease expired".to_owned(),
+        Some(lease) => format!("lease ends {}", subject.due(lease.until)),
         None => "no lease".to_owned(),
     }
 }
@@ -166,13 +171,4 @@ pub fn policy(subject: &Subject) -> String {
     let secs =
         [policy.meaningful_silence_secs, policy.observed_activity_grace_secs, policy.max_observed_only_extension_secs];
     secs.map(|secs| secs.get().to_string()).join("/")
-}
-
-/// A long path keeps its file name.
-fn short_path(path: &SafeText) -> SafeText {
-    match path.as_str().rsplit_once('/') {
-        Some((_, name)) if path.cells() > PATH_COLUMNS => SafeText::new(&format!("…/{name}")),
-        _ => path.clone(),
-    }
-    .fit(PATH_COLUMNS)
 }

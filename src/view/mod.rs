@@ -23,10 +23,11 @@ use crate::model::Model;
 /// The whole screen.
 pub fn view(model: &Model) -> Canvas {
     let layout = layout::layout(model);
-    let children = std::iter::once(elements::lines(layout.banner, bar::banner(model)))
-        .chain(list::view(model, &layout))
-        .chain(pane::view(model, &layout))
-        .chain(bar::view(model, &layout))
-        .chain(model.dialog.iter().flat_map(|open| dialog::view(model, open)));
-    elements::render(model.size, model.setup.theme, children.collect())
+    let mut children = vec![elements::lines(layout.banner, bar::banner(model))];
+    children.extend(list::view(model, &layout).into_iter().chain(pane::view(model, &layout)));
+    if let Some(open) = &model.dialog {
+        children = std::iter::once(elements::backdrop(children)).chain(dialog::view(model, open)).collect();
+    }
+    children.extend(bar::view(model, &layout));
+    elements::render(model.size, model.setup.theme, children)
 }

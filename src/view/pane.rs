@@ -44,12 +44,11 @@ pub fn view(model: &Model, layout: &Layout) -> Vec<Element> {
     });
     elements.push(lines(panel.inner, rows.collect()));
 
-    if let Some((first, last)) = layout.verbs.first().zip(layout.verbs.last()) {
-        let strip = Rect { x: first.area.x - 1, width: last.area.right() + 2 - first.area.x, ..first.area };
-        elements.push(line(strip, Line::gap(strip.width)));
+    for button in &layout.verbs {
+        let margins = Rect { x: button.area.x - 1, width: button.area.width + 2, ..button.area };
+        let fits = matches!(button.binding.action, Action::Task(verb) if model.refusal(verb).is_none());
+        elements.extend([line(margins, Line::gap(margins.width)), bar::button(button, fits)]);
     }
-    let fits = |action| matches!(action, Action::Task(verb) if model.refusal(verb).is_none());
-    elements.extend(layout.verbs.iter().map(|button| bar::button(button, fits(button.binding.action))));
     elements
 }
 

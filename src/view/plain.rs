@@ -16,7 +16,7 @@ use crate::progress::{Origin, PhaseSource, Task};
 pub fn task_status(task: &Task, origin: Origin, processes: Known<usize>) -> String {
     let subject = Subject { task, origin, processes };
     let line = |field: &Field| format!("{}{}\n", Line::plain(&field.label).pad(subject.label_columns()), field.value());
-    let mut text = subject.now().map_or(String::new(), |_| line(&Field::of("Task", task.name())));
+    let mut text = subject.now().map_or(String::new(), |_| line(&Field::of("Name", task.name())));
     text.extend(live_block(&subject).iter().map(line));
     for (title, fields) in sections(&subject) {
         let _ = writeln!(text, "\n{title}");

@@ -79,6 +79,14 @@ impl Line {
         if width == 0 { cut } else { cut.with("…", style) }
     }
 
+    /// At most `width` wide, starting with `…` when something was cut. It suits a path.
+    pub fn fit_end(self, width: usize) -> Self {
+        let Some(excess @ 1..) = self.cells().checked_sub(width) else { return self };
+        let mut ends = (excess + 1..).map(|start| self.columns(start..usize::MAX));
+        let end = ends.find(|end| end.cells() < width.max(1)).unwrap_or_default();
+        Self::new("…", Tone::Muted).then(end).fit(width)
+    }
+
     /// Exactly `width` wide, with the text on the left.
     pub fn pad(self, width: usize) -> Self {
         let line = self.fit(width);

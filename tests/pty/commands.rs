@@ -55,10 +55,14 @@ fn cancel_asks_first_and_a_refusal_is_explained() {
     world.start("hangs", "text Working\nhang", &[]);
     let mut screen = open(&world, &[]);
     screen.see_row(&["hangs", "Generating"]);
-    screen.send("ry");
-    screen.see("hangs is not held");
+    screen.send("r");
+    screen.see("It is not held");
+    world.write_settings("agent = 5");
+    screen.send("nkept\r");
+    assert!(screen.see("config.toml").contains("│ kept"));
+    world.configure("");
     screen.send(ESC);
-    screen.see_no("Resume hangs?");
+    screen.see_no("New task");
     screen.send("c");
     screen.see("Cancel hangs?");
     screen.click(At { column: 0, row: 0 });
