@@ -151,12 +151,16 @@ impl Settings {
     /// The agent that is named here or in the settings, else the first one found on PATH.
     pub fn installed_agent(&self, name: Option<&str>) -> Result<InstalledAgent> {
         let Some(name) = name.or(self.agent.as_ref().map(|name| name.0.as_str())) else {
-            return AGENTS.iter().find_map(|agent| self.locate(agent).ok()).ok_or_else(|| {
-                user_error(
-                    format!("no coding agent was found on PATH (looked for {})", agent_names()),
-                    "Run `worktend doctor` to see how to install one, or `worktend demo` to try without.",
-                )
-            });
+            return AGENTS
+                .iter()
+                .filter(|agent| agent.chosen_by_default)
+                .find_map(|agent| self.locate(agent).ok())
+                .ok_or_else(|| {
+                    user_error(
+                        format!("no coding agent was found on PATH (looked for {})", agent_names()),
+                        "Run `worktend doctor` to see how to install one, or `worktend demo` to try without.",
+                    )
+                });
         };
         self.locate(known_agent(name)?)
     }

@@ -76,7 +76,7 @@ fn check_repository(context: &Context) -> Result<String> {
 
 fn check_agent(settings: &Settings, agent: &Agent) -> Result<String> {
     let installed = settings.installed_agent(Some(agent.name))?;
-    let found = version(Command::new(&installed.program).args(&installed.leading_args).args(["--version"]))
+    let found = version(Command::new(&installed.program).args(&installed.leading_args).args(agent.version_args))
         .map_err(|error| user_error(format!("{error:#}"), agent.install_hint))?;
     let tested = match found.split_whitespace().any(|word| word == agent.tested_version) {
         true => "the tested version".to_owned(),

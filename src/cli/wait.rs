@@ -10,6 +10,7 @@ use crate::evidence::TaskId;
 use crate::progress::Task;
 use crate::store::{Doorbell, Reader, is_orphaned};
 use crate::tasks::Context;
+use crate::view::plain::change_line;
 
 /// A supervisor and keeper that are both killed ring no bell.
 const LIVENESS_CHECK: Duration = Duration::from_secs(2);
@@ -79,12 +80,14 @@ pub fn until(
     Ok(task)
 }
 
-/// Prints a line per change of phase until the task ends or needs its user.
+/// Prints a line per change until the task ends or needs its user.
 pub fn follow_to_rest(context: &Context, id: TaskId) -> Result<ExitCode> {
-    let mut shown = None;
+    let mut shown = String::new();
     let task = until(context, id, None, |task| {
-        if shown.replace(task.phase) != Some(task.phase) {
-            print_state(task)?;
+        let line = change_line(task, false);
+        if shown != line {
+            writeln!(std::io::stdout(), "{line}")?;
+            shown = line;
         }
         Ok(code_at_rest(task).is_some())
     })?;
@@ -93,14 +96,7 @@ pub fn follow_to_rest(context: &Context, id: TaskId) -> Result<ExitCode> {
 
 /// The phase and, once the task is at rest, why and what to do next.
 pub fn print_state(task: &Task) -> Result<()> {
-    let mut line = format!("{}: {}", task.name(), task.phase);
-    line.extend(task.reason().map(|reason| format!(" ({reason})")));
-    if code_at_rest(task).is_some() {
-        let advice = task.advice(false);
-        line.extend([". ", advice.why]);
-        line.extend(advice.command.map(|command| format!(" Next: {command}")));
-    }
-    Ok(writeln!(std::io::stdout(), "{line}")?)
+    Ok(writeln!(std::io::stdout(), "{}", change_line(task, false))?)
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

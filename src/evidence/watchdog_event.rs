@@ -57,6 +57,8 @@ codes! {
         Unkillable = "process-will-not-die",
         ToolLease = "tool-lease-cap",
         CostBudget = "cost-budget",
+        /// A cost limit was set, but the agent has no price for its model.
+        Unpriced = "cost-unknown",
         TokenBudget = "token-budget",
         WrongBranch = "wrong-branch",
         GitOperation = "git-operation-in-progress",

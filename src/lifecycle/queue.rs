@@ -23,7 +23,7 @@ impl Queue {
         let ready = |task: &&Task| {
             task.run.stage == Stage::Queued && task.run.request.is_none() && !task.spec.after.iter().any(is_unfinished)
         };
-        self.live().filter(ready).min_by_key(|task| task.id).map(|task| task.id)
+        self.live().filter(ready).min_by_key(|task| (task.run.opened.wall_ms, task.id)).map(|task| task.id)
     }
 
     pub fn admits(&self, id: TaskId, max_parallel: usize) -> bool {

@@ -38,8 +38,8 @@ impl Accounting {
         self.unattributed || (self.unpriced && self.cost != Known::Unknown)
     }
 
-    /// The agent gave no price for a response, so a cost limit cannot see it.
-    pub fn has_unpriced(&self) -> bool {
-        self.unpriced
+    /// Responses have finished, and the agent has priced none of them.
+    pub(super) fn is_unpriced(&self) -> bool {
+        self.unpriced && self.cost == Known::Unknown
     }
 }

@@ -76,6 +76,9 @@ fn after_hold(hold: Hold) -> (&'static str, &'static str) {
         Hold::Unkillable => ("A process of the old epoch will not die; the logs name it.", "resume"),
         Hold::ToolLease => ("A tool has run past its cap and is left alive; resuming stops it.", "resume"),
         Hold::CostBudget => ("The cost limit was passed; resuming allows as much again.", "resume"),
+        Hold::Unpriced => {
+            ("The agent reports no cost, so the cost limit is blind; resuming goes on without it.", "resume")
+        }
         Hold::TokenBudget => ("The token limit was passed; resuming allows as much again.", "resume"),
         Hold::WrongBranch => ("The worktree is on another branch. Switch it back, then resume.", "resume"),
         Hold::GitOperation => ("The worktree is mid-rebase or mid-merge. Finish that, then resume.", "resume"),

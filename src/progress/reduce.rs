@@ -120,7 +120,9 @@ impl Task {
     }
 
     fn apply_watchdog(&mut self, event: &WatchdogEvent, at: Moment) {
-        if *event == WatchdogEvent::Granted && matches!(self.watch.hold, Some(Hold::CostBudget | Hold::TokenBudget)) {
+        if *event == WatchdogEvent::Granted
+            && matches!(self.watch.hold, Some(Hold::CostBudget | Hold::Unpriced | Hold::TokenBudget))
+        {
             self.run.usage_at_grant = self.run.usage;
         }
         let stopped_in_order = self.watch.process == Process::Stopped;
@@ -305,6 +307,9 @@ impl Task {
             (figures(&self.run.usage), figures(&self.run.usage_at_grant));
         if self.spec.max_cost.is_some_and(|limit| cost - cost_before > limit.0) {
             Some(Hold::CostBudget)
+        } else if self.spec.max_cost.is_some() && self.run.usage.is_unpriced() && !self.run.usage_at_grant.is_unpriced()
+        {
+            Some(Hold::Unpriced)
         } else {
             self.spec.max_tokens.filter(|limit| tokens - tokens_before > *limit).map(|_| Hold::TokenBudget)
         }

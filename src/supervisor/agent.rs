@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::prompt::{self, BRIEFING};
 use super::{Supervisor, TaskEnvironment};
 use crate::agent_process::AgentProcess;
-use crate::agents::{Launch, Purpose, TestCommands};
+use crate::agents::{ASK_COMMAND, Launch, Purpose, TestCommands};
 use crate::evidence::{
     AgentEvent, Ending, FenceCause, Hold, LifecycleEvent, MessageId, Moment, Reason, Source, WaitId, WatchdogEvent,
 };
@@ -105,7 +105,7 @@ impl Supervisor {
             purpose: Purpose::Task {
                 resume: task.session.clone().filter(|_| task.session_saved),
                 briefing: BRIEFING.to_owned(),
-                allowed_commands: settings.verify.iter().cloned().chain(["worktend ask".to_owned()]).collect(),
+                allowed_commands: settings.verify.iter().cloned().chain([ASK_COMMAND.to_owned()]).collect(),
                 mailbox: self.home().mailbox(task.id),
             },
             model: task.spec.model.clone(),

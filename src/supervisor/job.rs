@@ -47,7 +47,8 @@ impl Supervisor {
     /// Git in `folder`, with its processes and hooks marked as the task's own.
     pub(super) fn git(&self, folder: &std::path::Path) -> Git {
         let marker = marker(self.home(), self.task.id);
-        Git::new(folder).with(Arc::new(move |command: &mut Command| marker.apply(command)))
+        let patience = Duration::from_secs(self.task.watch.policy.tool_lease_secs.get());
+        Git::new(folder).patience(patience).with(Arc::new(move |command: &mut Command| marker.apply(command)))
     }
 
     /// A job that runs a command from the settings in the worktree, with its output in the log.

@@ -117,6 +117,15 @@ fn a_token_budget_stops_the_agent_and_resume_goes_on() {
 }
 
 #[test]
+fn a_cost_limit_that_cannot_see_a_price_holds_at_the_first_response() {
+    let world = World::new();
+    world.start("blind", "price none\nbash sleep 600\nwrite b.txt b", &["--max-cost", "5"]);
+    assert_eq!(world.rest("blind", 3)["reason"], "cost-unknown");
+    world.ok(&["resume", "blind"]);
+    world.rest("blind", 0);
+}
+
+#[test]
 fn say_steers_a_running_task_and_follows_up_an_ended_one_in_its_session() {
     let world = World::new();
     let gate = world.root.join("gate");
