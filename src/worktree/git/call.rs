@@ -83,6 +83,16 @@ impl Git {
         self.call_program("git", args)
     }
 
+    /// The user's editor, as a shell command. Every other call is kept from opening it.
+    pub fn editor(&self) -> Result<String> {
+        let mut call = self.call(["var", "GIT_EDITOR"]);
+        match std::env::var_os("GIT_EDITOR") {
+            Some(editor) => call.command.env("GIT_EDITOR", editor),
+            None => call.command.env_remove("GIT_EDITOR"),
+        };
+        call.text().map_err(|_| user_error("git knows of no editor", "Set EDITOR, or git's core.editor."))
+    }
+
     /// A program that itself runs git, such as `gh`.
     pub fn call_program<const N: usize>(&self, program: &str, args: [&str; N]) -> Call<'_> {
         let mut command = Command::new(program);
@@ -129,6 +139,14 @@ impl Call<'_> {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
+    }
+
+    /// Like `-c key=value`, for a call that has its subcommand already. A call takes one.
+    pub fn setting(self, key: &str, value: &str) -> Self {
+        let given: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+        self.env(&format!("GIT_CONFIG_KEY_{given}"), key)
+            .env(&format!("GIT_CONFIG_VALUE_{given}"), value)
+            .env("GIT_CONFIG_COUNT", given.saturating_add(1).to_string())
     }
 
     /// How errors name a command whose first arguments do not.

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::call::to_path;
-use super::{Change, Entry, Git, list};
+use super::{Change, Entry, Git, TreeChange, list};
 use crate::error::hint_of;
 use crate::evidence::{Hold, SafeText, TaskSpec};
 
@@ -54,9 +53,9 @@ impl Git {
             git.call(commit).input(message).bounded().run()?;
         }
         let commit = git.call(["rev-parse", "--verify", "HEAD"]).text()?;
-        let raw = git.call(["diff-tree", "-r", "-z", "--ignore-submodules=none", base, &commit, "--"]).bytes()?;
-        git.refuse_committed_repositories(&raw)?;
-        Ok(Committed { commit, changed: !raw.is_empty() })
+        let changes = git.changes(base, &commit)?;
+        git.refuse_committed_repositories(&changes)?;
+        Ok(Committed { commit, changed: !changes.is_empty() })
     }
 
     /// Returns the worktree's git folder.
@@ -79,11 +78,9 @@ impl Git {
     }
 
     /// `git add` takes a nested repository as a bare pointer, without its files.
-    fn refuse_committed_repositories(&self, raw_diff: &[u8]) -> Result<(), NotCommitted> {
-        let fields: Vec<_> = raw_diff.split(|&byte| byte == 0).collect();
-        let is_new_pointer = |modes: &[u8]| modes.get(8..14) == Some(b"160000") && !modes.starts_with(b":160000");
-        let mut pointers: Vec<_> =
-            fields.chunks_exact(2).filter(|pair| is_new_pointer(pair[0])).map(|pair| to_path(pair[1])).collect();
+    fn refuse_committed_repositories(&self, changes: &[TreeChange]) -> Result<(), NotCommitted> {
+        let is_new_pointer = |change: &&TreeChange| change.new.is_pointer() && !change.old.is_pointer();
+        let mut pointers: Vec<_> = changes.iter().filter(is_new_pointer).map(|change| change.path.clone()).collect();
         if !pointers.is_empty() {
             let declared = self.submodules()?;
             pointers.retain(|path| declared.iter().all(|submodule| submodule.path != *path));

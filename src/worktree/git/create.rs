@@ -17,12 +17,12 @@ impl Git {
         let repo = self.at(&spec.repo);
         let common = repo.common_dir()?;
         let base = repo.stack(&spec.start, on_top_of)?;
-        remove_unfinished(spec, &common)?;
+        remove_unfinished(&spec.worktree, &common)?;
         let tip = repo.tip_of(&spec.branch)?;
         if tip.is_none() || !self.at(&spec.worktree).is_checkout() {
-            let made = repo.add_worktree(spec, &common, tip.as_deref().unwrap_or(&base), tip.is_some(), log);
+            let made = repo.add_for_task(spec, &common, tip.as_deref().unwrap_or(&base), tip.is_some(), log);
             if let Err(error) = made {
-                remove_unfinished(spec, &common)?;
+                remove_unfinished(&spec.worktree, &common)?;
                 // Git deletes the branch only if it is still at the base, and so holds no work.
                 let _ = repo.call(["update-ref", "-d", &format!("refs/heads/{}", spec.branch), &base]).run();
                 return Err(error.context(format!("cannot create the worktree {}", spec.worktree.display())));
@@ -54,27 +54,58 @@ impl Git {
         Ok(base)
     }
 
-    fn add_worktree(&self, spec: &TaskSpec, common: &Path, at: &str, exists: bool, log: &mut dyn Write) -> Result<()> {
-        if fs::read_dir(&spec.worktree).is_ok_and(|mut entries| entries.next().is_some()) {
+    /// A detached checkout to try something in. Nothing in it is kept: `remove_scratch` takes it away.
+    pub fn create_scratch(&self, folder: &Path, commit: &str, log: &mut dyn Write) -> Result<()> {
+        let common = self.common_dir()?;
+        remove_unfinished(folder, &common)?;
+        self.add_worktree(folder, &common, &["--detach"], commit, commit, log).map(drop)
+    }
+
+    pub fn remove_scratch(&self, folder: &Path) -> Result<()> {
+        remove_unfinished(folder, &self.common_dir()?)
+    }
+
+    fn add_for_task(&self, spec: &TaskSpec, common: &Path, at: &str, exists: bool, log: &mut dyn Write) -> Result<()> {
+        // Left by a kill while the branch was being made.
+        ignore_missing(fs::remove_file(common.join(format!("refs/heads/{}.lock", spec.branch))))?;
+        let git_dir = match exists {
+            true => self.add_worktree(&spec.worktree, common, &[], &spec.branch, at, log)?,
+            false => self.add_worktree(&spec.worktree, common, &["--no-track", "-b", &spec.branch], at, at, log)?,
+        };
+        Ok(fs::remove_file(git_dir.join("locked"))?)
+    }
+
+    /// Returns the worktree's git folder, still locked as unfinished.
+    fn add_worktree(
+        &self,
+        folder: &Path,
+        common: &Path,
+        flags: &[&str],
+        revision: &str,
+        commit: &str,
+        log: &mut dyn Write,
+    ) -> Result<PathBuf> {
+        if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
             return Err(user_error("the folder is not empty", "Move it away, or give the task another name."));
         }
         {
             // Only the registration takes turns; checking the files out is the slow part, and runs side by side.
             let _turn = take_turn(common)?;
-            // A folder that was deleted by hand is still registered. Otherwise this fails, and that is as well.
-            self.call(["worktree", "remove"]).arg(&spec.worktree).output()?;
-            // Left by a kill while the branch was being made.
-            ignore_missing(fs::remove_file(common.join(format!("refs/heads/{}.lock", spec.branch))))?;
-            let add =
-                self.call(["worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", &unfinished(spec)]);
-            let add = if exists { add } else { add.args(["--no-track", "-b", &spec.branch]) };
-            add.arg("--").arg(&spec.worktree).arg(if exists { &spec.branch } else { at }).logged(log)?;
+            self.unregister(folder)?;
+            let add = ["worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", &unfinished(folder)];
+            self.call(add).args(flags).arg("--").arg(folder).arg(revision).logged(log)?;
         }
-        let worktree = self.at(&spec.worktree);
-        worktree.check_out(at, log)?;
+        let worktree = self.at(folder);
+        worktree.check_out(commit, log)?;
         let git_dir = worktree.git_dir()?;
-        worktree.furnish(self, &git_dir, log)?;
-        Ok(fs::remove_file(git_dir.join("locked"))?)
+        worktree.fill_submodules(self.dir(), log)?;
+        private::copy(self, folder, &git_dir, log)?;
+        Ok(git_dir)
+    }
+
+    /// Makes git forget a worktree whose folder is gone. If it knows of none there, that is as well.
+    pub(super) fn unregister(&self, folder: &Path) -> Result<()> {
+        self.call(["worktree", "remove"]).arg(folder).output().map(drop)
     }
 
     /// The rest of what `git worktree add` does.
@@ -84,12 +115,6 @@ impl Git {
         self.call(["hook", "run", "--ignore-missing", "post-checkout", "--", &nothing, commit, "1"])
             .bounded()
             .logged(log)
-    }
-
-    /// What a checkout lacks before it can build.
-    fn furnish(&self, main: &Git, git_dir: &Path, log: &mut dyn Write) -> Result<()> {
-        self.fill_submodules(main.dir(), log)?;
-        private::copy(main, self.dir(), git_dir, log)
     }
 }
 
@@ -102,16 +127,16 @@ pub(super) fn take_turn(common: &Path) -> Result<File> {
 }
 
 /// The worktree is locked with this reason until it is ready, which proves that it holds nobody's work.
-fn unfinished(spec: &TaskSpec) -> String {
-    format!("Worktend is preparing {}", spec.branch)
+fn unfinished(folder: &Path) -> String {
+    format!("Worktend is preparing {}", folder.display())
 }
 
-fn remove_unfinished(spec: &TaskSpec, common: &Path) -> Result<()> {
-    let reason = unfinished(spec);
+fn remove_unfinished(folder: &Path, common: &Path) -> Result<()> {
+    let reason = unfinished(folder);
     let is_unfinished = |dir: &PathBuf| fs::read_to_string(dir.join("locked")).is_ok_and(|text| text.trim() == reason);
     let registered = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten();
     for git_dir in registered.map(|entry| entry.path()).filter(is_unfinished) {
-        ignore_missing(fs::remove_dir_all(&spec.worktree))?;
+        ignore_missing(fs::remove_dir_all(folder))?;
         let _turn = take_turn(common)?;
         fs::remove_dir_all(git_dir)?;
     }

@@ -31,6 +31,8 @@ pub struct Snapshot {
     pub tree: String,
     /// Repositories inside the worktree that are no submodule. A tree cannot hold them.
     pub nested: Vec<PathBuf>,
+    /// The index's tree, if it holds a version of a file that is neither committed nor on disk.
+    pub staged: Option<String>,
 }
 
 impl Git {
@@ -53,9 +55,10 @@ impl Git {
         self.call(["merge-base", "--end-of-options", one, other]).answer()
     }
 
+    /// A commit that git has since thrown away is no ancestor.
     pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
-        Ok(older == newer
-            || self.call(["merge-base", "--is-ancestor", "--end-of-options", older, newer]).answer()?.is_some())
+        let ask = || self.call(["merge-base", "--is-ancestor", "--end-of-options", older, newer]).output();
+        Ok(older == newer || ask()?.succeeded())
     }
 
     /// This worktree's own git folder.
@@ -117,8 +120,15 @@ impl Git {
         }
         let git = self.using_index(copy);
         let entries = git.status()?;
+        let hidden = entries.iter().any(|entry| entry.staged && entry.change != super::Change::Staged);
+        // An index with conflicts has no tree.
+        let staged = hidden.then(|| git.call(["write-tree"]).text().ok()).flatten();
         git.stage(&entries, &git_dir)?;
         let nested = entries.into_iter().filter(|entry| entry.change == super::Change::Repository);
-        Ok(Snapshot { tree: git.call(["write-tree"]).text()?, nested: nested.map(|entry| entry.path).collect() })
+        Ok(Snapshot {
+            staged,
+            tree: git.call(["write-tree"]).text()?,
+            nested: nested.map(|entry| entry.path).collect(),
+        })
     }
 }

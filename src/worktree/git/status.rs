@@ -15,6 +15,8 @@ const NAMED_PATHS: usize = 20;
 pub struct Entry {
     pub path: PathBuf,
     pub change: Change,
+    /// Whether the index differs from HEAD.
+    pub staged: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,13 +81,19 @@ fn entry(record: &[u8]) -> Option<Entry> {
         _ => return None,
     };
     let path = record.splitn(fields_before_path + 1, |&byte| byte == b' ').last()?;
-    Some(Entry { path: to_path(path.strip_suffix(b"/").unwrap_or(path)), change })
+    let staged = record.starts_with(b"1") && !record.starts_with(b"1 .");
+    Some(Entry { staged, path: to_path(path.strip_suffix(b"/").unwrap_or(path)), change })
 }
 
-/// Paths for a message: the first few, and how many more there are.
+/// Paths for a message.
 pub fn list(paths: &[PathBuf]) -> String {
-    let named: Vec<_> = paths.iter().take(NAMED_PATHS).map(|path| SafeText::path(path).to_string()).collect();
-    match paths.len() - named.len() {
+    name_some(paths.iter().map(|path| SafeText::path(path)), NAMED_PATHS)
+}
+
+/// The first few, and how many more there are.
+pub fn name_some(mut names: impl ExactSizeIterator<Item = SafeText>, limit: usize) -> String {
+    let named: Vec<_> = names.by_ref().take(limit).map(|name| name.to_string()).collect();
+    match names.len() {
         0 => named.join(", "),
         more => format!("{} and {more} more", named.join(", ")),
     }

@@ -1,0 +1,65 @@
+//! Conflicts before they happen: files that two unmerged tasks both change, and results that no longer merge.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::subject::Subject;
+use super::{Outlook, Overlap};
+use crate::evidence::SafeText;
+use crate::store::Reader;
+use crate::tasks::Context;
+
+/// One for each unmerged task of the repository that has changed something, oldest first.
+pub fn outlook(context: &Context, repo: &Path) -> Result<Vec<Outlook>> {
+    let Some(reader) = Reader::open(&context.home)? else { return Ok(Vec::new()) };
+    let mut tasks = Vec::new();
+    reader.each_task(Some(repo), |task| {
+        tasks.extend((task.disposal.is_none() && !task.worktree_removed).then_some(task));
+        Ok(())
+    })?;
+    let mut changing = Vec::new();
+    for task in tasks {
+        let subject = Subject::new(&reader, task)?;
+        let Some((base, content)) = subject.span()? else { continue };
+        let files: BTreeSet<PathBuf> = subject.repo.changed_paths(&base, &content)?.into_iter().collect();
+        changing.extend((!files.is_empty()).then_some((subject, files)));
+    }
+    let subjects: Vec<_> = changing.iter().map(|(subject, _)| subject).collect();
+    let look = |(subject, files): &(Subject, BTreeSet<PathBuf>)| {
+        let overlap = |(other, theirs): &(Subject, BTreeSet<PathBuf>)| {
+            let files: Vec<_> = files.intersection(theirs).map(|path| SafeText::path(path)).collect();
+            let is_apart = || !builds_on(subject, other, &subjects) && !builds_on(other, subject, &subjects);
+            (!files.is_empty() && is_apart()).then(|| Overlap { with: other.task.name().clone(), files })
+        };
+        let is_stacked = subjects.iter().any(|other| subject.task.spec.after.contains(&other.task.id));
+        Ok(Outlook {
+            task: subject.task.id,
+            name: subject.task.name().clone(),
+            overlaps: changing.iter().filter_map(overlap).collect(),
+            conflicts: conflicts(subject, is_stacked)?,
+        })
+    };
+    changing.iter().map(look).collect()
+}
+
+/// A task builds on itself, and on all that its `--after` tasks build on.
+fn builds_on(task: &Subject, other: &Subject, all: &[&Subject]) -> bool {
+    let mut under = BTreeSet::from([task.task.id]);
+    // Newest first, since a task can only name older ones.
+    for subject in all.iter().rev() {
+        if under.contains(&subject.task.id) {
+            under.extend(&subject.task.spec.after);
+        }
+    }
+    under.contains(&other.task.id)
+}
+
+fn conflicts(subject: &Subject, is_stacked: bool) -> Result<Option<Vec<SafeText>>> {
+    let Some((result, target)) = subject.result().zip(subject.target_tip()?) else { return Ok(None) };
+    // The tasks under it will have landed first, so their work counts as well.
+    let base = if is_stacked { subject.task.spec.start.clone() } else { subject.unlanded_base(&result, &target)? };
+    let files = subject.repo.merge_from(&base, &target, &result)?.conflicts.unwrap_or_default();
+    Ok(Some(files.iter().map(|path| SafeText::path(path)).collect()))
+}
