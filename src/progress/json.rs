@@ -161,6 +161,7 @@ fn observation_json(task: &Task, watched: bool) -> impl Serialize {
         "late_writes": watched.then_some(observation.late_writes),
         "newest_late_write": observation.newest_late.as_ref().map(change_json),
         "health": observation.health,
+        "overflows": observation.overflows,
         "churn": &observation.churn,
     }
 }

@@ -18,6 +18,8 @@ pub struct Observation {
     pub newest: Option<Observed>,
     pub changed_files: Known<u64>,
     pub health: Known<ObserverHealth>,
+    /// An overflow is over in moments, so it is counted to stay visible.
+    pub overflows: u64,
     pub churn: BTreeMap<Churn, u64>,
     /// Quarantined writes of this generation, and the newest of them.
     pub late_writes: u64,
@@ -44,7 +46,10 @@ impl Observation {
                 let sum = self.churn.entry(*reason).or_default();
                 *sum = sum.saturating_add(*count);
             }
-            ObservedEvent::Health(health) => self.health = Known::Is(*health),
+            ObservedEvent::Health(health) => {
+                self.health = Known::Is(*health);
+                self.overflows += u64::from(*health == ObserverHealth::Overflowed);
+            }
         }
     }
 }
