@@ -1,12 +1,129 @@
+//! `edit` and `proposals`.
+
+mod filter;
+mod meter;
+mod proposals;
+
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 
+use self::meter::Meter;
+use crate::config::Settings;
+use crate::edit::{self, Cancel, Document, Editor, LineRange, Outcome, Request, Shelf, Standing};
+use crate::evidence::SafeText;
+use crate::home::Home;
+use crate::tasks::Context;
+use crate::worktree::git::Repo;
+
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Edit(Args),
+    Proposals(proposals::Args),
+}
+
+/// Have an agent rewrite a file or some lines of it, then accept or reject each change
+#[derive(clap::Args)]
+#[command(after_help = "Without a terminal, the proposals stay open for `worktend proposals`.
+
+Examples:
+  worktend edit essay.md \"fix the grammar\"
+  worktend edit src/cart.py --lines 10:24 \"add type hints\" --diff
+  :'<,'>!worktend edit - \"make it shorter\"      (in Vim)")]
+pub struct Args {
+    /// A UTF-8 text file, or `-` to filter stdin to stdout
+    file: PathBuf,
+    /// What to change, in words
+    instruction: String,
+    /// Rewrite only these lines, counted from 1 with both ends included
+    #[arg(long, value_name = "A:B")]
+    lines: Option<LineRange>,
+    /// pi, claude, codex or cline
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// The model, as the agent names it
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// Accept every change without review
+    #[arg(long, short)]
+    yes: bool,
+    /// Print the changes as a patch for `git apply`, and change nothing
+    #[arg(long, conflicts_with = "yes")]
+    diff: bool,
+}
 
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Edit(args) if args.file == Path::new("-") => filter::run(&args),
+            Self::Edit(args) => args.edit_file(),
+            Self::Proposals(args) => args.run(),
+        }
     }
+}
+
+impl Args {
+    fn edit_file(&self) -> Result<ExitCode> {
+        let document = Document::read(&self.file)?;
+        if !self.diff {
+            document.require_writable()?;
+        }
+        let selection = self.lines.map(|lines| document.content.select(lines)).transpose()?;
+        let request =
+            Request::new(document.path.clone(), document.content.text.clone(), selection, self.instruction.clone())?;
+        let (home, repo) = surroundings()?;
+        let settings = Settings::load(&home, repo.as_ref().map(|repo| repo.checkout.as_path()))?;
+        let (editor, shelf) = (self.editor(&home, &settings)?, Shelf::of(&home));
+        let outcome = Meter::on_stderr().follow(&editor, request, &Cancel::on_signals()?)?;
+        let Outcome::Proposed(mut edit) = outcome else {
+            say(&outcome.notice());
+            return Ok(outcome.exit_code().into());
+        };
+        let count = crate::view::wording::counted(edit.proposals.len() as u64, "proposal");
+        if self.diff {
+            let (old, new) = (document.content.encode(&edit.base), document.content.encode(&edit.replacement()));
+            print(edit::patch(&name_in_patch(&edit.file, repo.as_ref())?, &old, &new).as_bytes())?;
+            say(&count);
+        } else if self.yes {
+            proposals::settle(&shelf, &mut edit, Standing::Accepted)?;
+        } else {
+            shelf.keep(&edit)?;
+            say(&format!("{count} open; review with `worktend proposals`"));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn editor(&self, home: &Home, settings: &Settings) -> Result<Editor> {
+        let mut installed = settings.installed_agent(self.agent.as_deref())?;
+        installed.model = self.model.clone().or(installed.model);
+        Ok(Editor { home: home.clone(), installed, policy: settings.watchdog })
+    }
+}
+
+/// Editing needs neither a repository nor git. Where there is one, its settings apply.
+fn surroundings() -> Result<(Home, Option<Repo>)> {
+    Ok((Home::find()?, Context::find().ok().and_then(|context| context.repo)))
+}
+
+/// git reads the names in a patch from the top of the checkout, or outside one from the current folder.
+fn name_in_patch(file: &Path, repo: Option<&Repo>) -> Result<PathBuf> {
+    let top = repo.map_or_else(std::env::current_dir, |repo| repo.checkout.canonicalize())?;
+    Ok(file.strip_prefix(top).or_else(|_| file.strip_prefix(file.parent().unwrap_or(file)))?.to_owned())
+}
+
+/// Exact bytes for a pipe or a file, and cleaned text for a terminal.
+fn print(bytes: &[u8]) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    if out.is_terminal() {
+        SafeText::lines(&String::from_utf8_lossy(bytes)).try_for_each(|line| writeln!(out, "{line}"))?;
+    } else {
+        out.write_all(bytes)?;
+    }
+    Ok(out.flush()?)
+}
+
+fn say(notice: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", SafeText::new(notice));
 }

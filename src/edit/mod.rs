@@ -1,1 +1,23 @@
-//! Edit turns and their proposals.
+//! Edit turns: an agent rewrites a text, and its answer becomes proposals to accept or reject.
+
+mod activity;
+mod answer;
+mod cancel;
+mod conversation;
+mod document;
+mod locate;
+mod patch;
+mod proposal;
+mod regions;
+mod shelf;
+mod turn;
+pub mod words;
+
+pub use activity::*;
+pub use cancel::*;
+pub use conversation::*;
+pub use document::*;
+pub use patch::*;
+pub use proposal::*;
+pub use shelf::*;
+pub use turn::*;

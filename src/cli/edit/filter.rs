@@ -1,0 +1,55 @@
+//! `edit -`. An editor replaces its selection with what is printed, so short of success that is the input.
+
+use std::io::{IsTerminal, Read, stderr, stdin, stdout};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::{Args, Meter, print, say, surroundings};
+use crate::config::Settings;
+use crate::edit::{Cancel, Content, Outcome, Request};
+use crate::error::user_error;
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    keep_messages_out_of_the_text()?;
+    let mut input = Vec::new();
+    stdin().read_to_end(&mut input)?;
+    match rewrite(args, &input) {
+        Ok((content, Outcome::Proposed(edit))) => {
+            print(content.encode(&edit.replacement()).as_bytes()).map(|()| ExitCode::SUCCESS)
+        }
+        Ok((_, outcome)) => {
+            print(&input)?;
+            // Some editors show stderr in place of the text whatever the exit code.
+            if outcome != Outcome::Unchanged || stderr().is_terminal() {
+                say(&outcome.notice());
+            }
+            Ok(outcome.exit_code().into())
+        }
+        Err(error) => print(&input).and(Err(error)),
+    }
+}
+
+fn rewrite(args: &Args, input: &[u8]) -> Result<(Content, Outcome)> {
+    let cancel = Cancel::on_signals()?;
+    if args.diff {
+        return Err(user_error("`--diff` needs a file to name in the patch", "Give a file in place of `-`."));
+    }
+    let content = Content::decode(input.to_vec(), "the input")?;
+    let selection = args.lines.map_or(Ok(0..content.text.len()), |lines| content.select(lines))?;
+    let request = Request::new(Default::default(), content.text.clone(), Some(selection), args.instruction.clone())?;
+    let (home, repo) = surroundings()?;
+    let settings = Settings::load(&home, repo.as_ref().map(|repo| repo.checkout.as_path()))?;
+    let meter = if stderr().is_terminal() { Meter::on_stderr() } else { Meter::silent() };
+    Ok((content, meter.follow(&args.editor(&home, &settings)?, request, &cancel)?))
+}
+
+/// Vim sends stdout and stderr to one file, and all of that into the buffer. Messages then go to the terminal.
+fn keep_messages_out_of_the_text() -> Result<()> {
+    let (out, err) = (rustix::fs::fstat(stdout())?, rustix::fs::fstat(stderr())?);
+    if (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino) && !stderr().is_terminal() {
+        let open = |path| std::fs::File::options().write(true).open(path);
+        rustix::stdio::dup2_stderr(open("/dev/tty").or_else(|_| open("/dev/null"))?)?;
+    }
+    Ok(())
+}
