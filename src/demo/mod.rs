@@ -1,3 +1,6 @@
-//! A stand-in for Pi that needs no account, for the demo, the tests and the benchmark.
+//! A stand-in for Pi that needs no account, and the throw-away shop that the demo lets it work on.
 
 pub mod scripted_pi;
+mod stage;
+
+pub use stage::Stage;

@@ -1,6 +1,7 @@
 //! A process that speaks Pi's RPC mode, keeps a Pi session file and does what a [`script`] says.
 //!
-//! It takes Pi's arguments, and `--script FILE` for sessions whose prompt holds no script.
+//! It takes Pi's arguments. A session whose prompt holds no script plays `--script FILE`, or the
+//! file in `--scripts FOLDER` that is named as the working directory is.
 
 mod player;
 mod record;
@@ -34,10 +35,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
 
 fn run(args: &[OsString]) -> Result<ExitCode> {
     let value = |flag: &str| args.iter().skip_while(|arg| *arg != flag).nth(1).map(PathBuf::from);
-    let read = |flag: &str| {
-        let read = |path: PathBuf| std::fs::read_to_string(&path).with_context(|| format!("cannot read {path:?}"));
-        value(flag).map(read).transpose()
-    };
+    let read = |path: PathBuf| std::fs::read_to_string(&path).with_context(|| format!("cannot read {path:?}"));
     if args.iter().any(|arg| arg == "--version") {
         println!("{}", crate::agents::find("pi").context("Pi is not a known agent")?.tested_version);
         return Ok(ExitCode::SUCCESS);
@@ -48,8 +46,12 @@ fn run(args: &[OsString]) -> Result<ExitCode> {
         std::io::stdin().read_line(&mut String::new())?;
         return Ok(ExitCode::SUCCESS);
     }
+    let cwd = std::env::current_dir()?;
+    let of_this_task = |folder: PathBuf| Some(folder.join(cwd.file_name()?)).filter(|file| file.exists());
+    let from_file = value("--script").or_else(|| of_this_task(value("--scripts")?)).map(read).transpose()?;
     // An edit turn's instruction may be in the system prompt.
-    let default_script = read("--system-prompt")?.and_then(|text| script::within(&text)).or(read("--script")?);
+    let system_prompt = value("--system-prompt").map(read).transpose()?;
+    let default_script = system_prompt.and_then(|text| script::within(&text)).or(from_file);
     let shared = Shared { record: record.into(), prompts: RefCell::default(), silent: false.into() };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(&shared, default_script))
 }
