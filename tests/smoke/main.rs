@@ -1,0 +1,20 @@
+//! The installed binary, as its users meet it. `scripts/smoke` and `scripts/soak` run these ignored tests.
+
+mod owners;
+mod scenarios {
+    mod expose_live_worktree;
+}
+mod screen;
+#[path = "../support/mod.rs"]
+mod support;
+#[path = "../pty/terminal.rs"]
+mod terminal;
+
+use support::World;
+
+const BINARY_VARIABLE: &str = "WORKTEND_SMOKE_BINARY";
+
+fn installed_world() -> World {
+    let binary = std::env::var_os(BINARY_VARIABLE).unwrap_or_else(|| panic!("{BINARY_VARIABLE} must name the binary"));
+    World::with_binary(std::fs::canonicalize(binary).unwrap())
+}
