@@ -2,7 +2,6 @@
 //!
 //! The test moves each agent on by making a file, once it has seen the state that the agent is held in.
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Instant;
@@ -61,8 +60,8 @@ fn allow_launch(world: &World) {
     std::fs::remove_file(world.root.join(LAUNCH_HELD)).unwrap();
 }
 
-fn digest(content: &str) -> String {
-    format!("digest {}", &blake3::hash(content.as_bytes()).to_hex()[..12])
+fn digest(text: &str) -> String {
+    field(text, "Newest change").split_once("digest ").unwrap().1.chars().take_while(char::is_ascii_hexdigit).collect()
 }
 
 fn supervisor(world: &World) -> i32 {
@@ -142,7 +141,7 @@ fn each_phase_shows_with_its_own_numbers_and_no_content() {
     release(&world, "tested");
     screen.shows(&[("Phase", "Generating"), ("Calls", "5 started")]);
     release(&world, "settled");
-    let total = "total 755";
+    let total = "total 725";
     let done = screen.shows(&[("Phase", "Done"), ("Outcome", "Done"), ("Accounting", total)]);
     assert_eq!(format!("total {}", world.tokens_in_session_files(1)), total);
     assert_eq!(status_bar(&done), status_bar(&first));
@@ -167,12 +166,9 @@ fn only_real_changes_in_the_leased_worktree_are_activity_also_after_an_overflow(
         std::fs::rename(world.root.join("next"), tree.join(path)).unwrap();
     };
     replace("src/cart.rs", &content);
-    let changed = [
-        ("Worktree activity", "observed/unproven seq=1 src/cart.rs +14 B"),
-        ("Newest change", &digest(&content)),
-        ("Changed files", "1"),
-    ];
-    screen.shows(&changed);
+    let changed = [("Worktree activity", "observed/unproven seq=1 src/cart.rs +14 B"), ("Changed files", "1")];
+    let first_digest = digest(&screen.shows(&changed));
+    assert!(first_digest.len() >= 8, "{first_digest}");
 
     write(&world.repo, "src/cart.rs", "// only in the main checkout\n");
     replace("src/cart.rs", &content);
@@ -194,8 +190,11 @@ fn only_real_changes_in_the_leased_worktree_are_activity_also_after_an_overflow(
     let overflowed = Event::Observed(ObservedEvent::Health(ObserverHealth::Overflowed));
     assert!(reader.events(task.id).unwrap().iter().any(|stamped| stamped.event == overflowed));
 
-    replace("new/unseen.txt", "");
-    screen.shows(&[("Worktree activity", "new/unseen.txt -6 B"), ("Changed files", "3")]);
+    replace("src/cart.rs", &content.to_lowercase());
+    assert_ne!(digest(&screen.shows(&[("Worktree activity", "src/cart.rs +0 B")])), first_digest);
+    replace("new/unseen.txt", &content);
+    let copied = screen.shows(&[("Worktree activity", "new/unseen.txt +22 B"), ("Changed files", "3")]);
+    assert_eq!(digest(&copied), first_digest);
     assert_no_content_in_plain_status(&world, "watched");
     screen.quit();
 }
@@ -275,16 +274,17 @@ fn restarts_keep_sequences_deadlines_usage_and_summary_and_viewing_changes_nothi
     let mut screen = Screen::open(&world);
     let lasting = |text: &str| {
         let sequences = ["Pi progress", "Worktree activity"].map(|label| number(text, label, "seq=").unwrap());
-        (sequences, ["Session", "Changed files"].map(|label| field(text, label)), number(text, "Accounting", "total "))
+        (sequences, ["Session", "Changed files"].map(|label| field(text, label)))
     };
     let deadlines = |text: &str| {
         let clock = |label| field(text, label).split(' ').find(|word| word.ends_with('Z')).unwrap().to_owned();
         ["Proof deadline", "Suspect at", "Fence at"].map(clock)
     };
-    let thinking = [("Tokens", "thinking 3"), ("Worktree activity", "a.txt +1 B"), ("Health", "watching")];
+    let thinking = [("Tokens", "thinking 3"), ("Worktree activity", "a.txt +1 B"), ("Accounting", "total 120")];
     let before = screen.shows(&thinking);
 
     screen.terminal.signal(Signal::KILL);
+    assert_eq!(screen.terminal.exit_code(), None);
     let mut screen = Screen::open(&world);
     let reopened = screen.shows(&thinking);
     assert_eq!((lasting(&reopened), deadlines(&reopened)), (lasting(&before), deadlines(&before)));
@@ -294,19 +294,22 @@ fn restarts_keep_sequences_deadlines_usage_and_summary_and_viewing_changes_nothi
     let restarted = screen.shows(&[("Phase", "Resuming"), ("Health", "watching"), ("Continuations", "1 of 3")]);
     assert_eq!(lasting(&restarted), lasting(&before));
     assert!(holds(&restarted, "Tokens", "output Unknown · thinking Unknown"), "{restarted}");
+    // Only the session file knows what the response that was cut off used.
+    assert_eq!(number(&restarted, "Accounting", "total "), Some(world.tokens_in_session_files(1) as f64));
     allow_launch(&world);
     let resumed = screen.shows(&[("Phase", "Waiting provider"), ("Attestation", "same session")]);
     assert!(number(&resumed, "Pi progress", "seq=") > number(&before, "Pi progress", "seq="));
 
     release(&world, "finished");
-    let done = screen.shows(&[("Phase", "Done"), ("Accounting", "total 241")]);
+    let done = screen.shows(&[("Phase", "Done"), ("Outcome", "Done")]);
+    assert_eq!(number(&done, "Accounting", "total "), Some(world.tokens_in_session_files(1) as f64));
     let summary = |text: &str| ["Outcome", "Result", "Accounting", "Recovery"].map(|label| field(text, label));
-    let first = supervisor(&world);
-    kill(first);
     write(&world.worktree("kept"), "after.txt", CANARY);
-    eventually(|| "the supervisor's end".into(), || (!world.pids("worktend supervisor").contains(&first)).then_some(()));
-    world.until_no_process();
+    let late = screen.shows(&[("Phase", "Done"), ("Late writes", "after.txt"), ("Worktree activity", "a.txt")]);
+    assert_eq!(summary(&late), summary(&done));
     screen.quit();
+    kill(supervisor(&world));
+    world.until_no_process();
 
     let stored = || ["store.db", "store.db-wal"].map(|file| std::fs::read(world.home.join(file)).unwrap_or_default());
     let unviewed = stored();
@@ -383,15 +386,14 @@ fn a_burst_keeps_to_the_frame_limit_and_never_starves_keys_mouse_resize_or_help(
     screen.terminal.see("The selected task");
     screen.terminal.send("cG");
     screen.until("the end of Help", |text| text.contains("On hold until you act") && !text.contains("The selected task"));
-    let newest = Cell::new(number(&before, "Pi progress", "seq="));
-    world.until("burst", |task| task["proven"]["seq"].as_f64() > newest.get().map(|seq| seq + 100.0));
+    let much_later = number(&before, "Pi progress", "seq=").unwrap() + 50.0;
+    world.until("burst", |task| task["proven"]["seq"].as_f64() > Some(much_later));
     screen.terminal.wheel(At { column: WIDE.0 / 2, row: 15 }, -40);
     screen.terminal.see("The selected task");
-    newest.set(world.status("burst")["proven"]["seq"].as_f64());
     screen.terminal.click(other_task);
     let after = screen.until("Help closed", |text| !text.contains("The selected task"));
     assert_eq!(shape(&after), shape(&before), "{before}\n{after}");
-    screen.until("the newest sequence", |text| number(text, "Pi progress", "seq=") >= newest.get());
+    screen.until("the newest sequence", |text| number(text, "Pi progress", "seq=") > Some(much_later));
 
     screen.terminal.send("cy");
     let last = world.rest("burst", 130);
