@@ -24,7 +24,8 @@ fn listed() -> BTreeMap<String, Entry> {
 #[test]
 fn every_scenario_is_listed_compiled_and_owned() {
     let files = std::fs::read_dir(Path::new(ROOT).join("tests/smoke/scenarios")).unwrap();
-    let names: BTreeSet<_> = files.map(|file| file.unwrap().path().file_stem().unwrap().display().to_string()).collect();
+    let names: BTreeSet<_> =
+        files.map(|file| file.unwrap().path().file_stem().unwrap().display().to_string()).collect();
     assert_eq!(names, listed().into_keys().collect());
     for (name, Entry { proves, owners }) in listed() {
         assert!(include_str!("main.rs").contains(&format!("    mod {name};")), "{name} is not compiled");

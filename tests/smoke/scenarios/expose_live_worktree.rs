@@ -180,7 +180,8 @@ fn only_real_changes_in_the_leased_worktree_are_activity_also_after_an_overflow(
 
     let stopped = Pid::from_raw(supervisor(&world)).unwrap();
     kill_process(stopped, Signal::STOP).unwrap();
-    let queue: usize = std::fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap().trim().parse().unwrap();
+    let queue: usize =
+        std::fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap().trim().parse().unwrap();
     // Two files in turn, since the kernel merges an event into a like one before it.
     (0..=queue).for_each(|round| write(&tree, ["a.log", "b.log"][round % 2], "x"));
     ["unseen.txt", "new/unseen.txt"].iter().for_each(|path| write(&tree, path, CANARY));
@@ -211,7 +212,8 @@ fn a_hang_is_suspected_fenced_and_resumed_in_its_session_whatever_is_rewritten()
     let mut screen = Screen::open(&world);
     world.start("hangs", &script, &[]);
 
-    let hung = screen.shows(&[("Phase", "Waiting provider"), ("Worktree activity", "busy.txt"), ("Calls", "1 started")]);
+    let hung =
+        screen.shows(&[("Phase", "Waiting provider"), ("Worktree activity", "busy.txt"), ("Calls", "1 started")]);
     release(&world, LAUNCH_HELD);
     let suspect = screen.until("Suspect", |text| {
         assert!(holds(text, "Phase", "Waiting provider") || holds(text, "Phase", "Suspect"), "{text}");
@@ -368,7 +370,8 @@ fn a_burst_keeps_to_the_frame_limit_and_never_starves_keys_mouse_resize_or_help(
     screen.shows(&[("Branch", "worktend/burst")]);
     for size in [(48, 30), (90, 36), (WIDE.0, 30)] {
         screen.resize(size);
-        let labels = [("Phase", "Generating"), ("Pi progress", "receipt-proven"), ("Worktree activity", "observed/unproven")];
+        let labels =
+            [("Phase", "Generating"), ("Pi progress", "receipt-proven"), ("Worktree activity", "observed/unproven")];
         let text = screen.shows(&labels);
         assert!(LIVE_LABELS.iter().all(|label| !field(&text, label).is_empty()), "{text}");
         assert!(!status_bar(&text).contains(char::is_numeric), "{text}");
@@ -385,7 +388,8 @@ fn a_burst_keeps_to_the_frame_limit_and_never_starves_keys_mouse_resize_or_help(
     screen.terminal.send("?");
     screen.terminal.see("The selected task");
     screen.terminal.send("cG");
-    screen.until("the end of Help", |text| text.contains("On hold until you act") && !text.contains("The selected task"));
+    screen
+        .until("the end of Help", |text| text.contains("On hold until you act") && !text.contains("The selected task"));
     let much_later = number(&before, "Pi progress", "seq=").unwrap() + 50.0;
     world.until("burst", |task| task["proven"]["seq"].as_f64() > Some(much_later));
     screen.terminal.wheel(At { column: WIDE.0 / 2, row: 15 }, -40);
