@@ -376,7 +376,7 @@ fn a_burst_keeps_to_the_frame_limit_and_never_starves_keys_mouse_resize_or_help(
         assert!(LIVE_LABELS.iter().all(|label| !field(&text, label).is_empty()), "{text}");
         assert!(!status_bar(&text).contains(char::is_numeric), "{text}");
         let cells = (0..size.1).flat_map(|row| (0..size.0).map(move |column| (row, column)));
-        let mut cells = cells.filter_map(|(row, column)| screen.terminal.screen().cell(row.into(), column.into()));
+        let mut cells = cells.filter_map(|(row, column)| screen.terminal.screen().cell(row, column));
         assert!(cells.all(|cell| cell.fgcolor() == vt100::Color::Default), "colour despite NO_COLOR");
     }
 
