@@ -7,6 +7,7 @@ mod keys;
 mod list;
 mod message;
 mod output;
+mod review;
 mod theme;
 mod wrap;
 
@@ -19,12 +20,14 @@ pub use keys::*;
 pub use list::*;
 pub use message::*;
 pub use output::*;
+pub use review::*;
 pub use theme::*;
 pub use wrap::*;
 
-use crate::evidence::{Known, Moment, SafeText, codes};
+use crate::evidence::{Known, Moment, SafeText, TaskId, codes};
 use crate::lifecycle::{self, Refusal};
-use crate::progress::Task;
+use crate::progress::{State, Task};
+use crate::review::{Comment, DiffLine};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Model {
@@ -46,6 +49,11 @@ pub struct Model {
     /// The outcome of the user's last command, until the next key.
     pub notice: Option<Paragraph>,
     pub mouse_released: bool,
+    /// Comments on lines that are not sent yet.
+    pub comments: BTreeMap<TaskId, Vec<Comment>>,
+    pub outlooks: Outlooks,
+    pub diff_errand: Errand,
+    pub jobs_running: usize,
 }
 
 /// What is settled when the screen opens.
@@ -67,11 +75,12 @@ pub struct Shown {
     pub processes: Known<usize>,
     pub detail_top: usize,
     pub output: Output,
+    pub review: Review,
 }
 
 impl Shown {
     pub fn new(task: Task) -> Self {
-        Self { task, processes: Known::Unknown, detail_top: 0, output: Output::default() }
+        Self { task, processes: Known::Unknown, detail_top: 0, output: Output::default(), review: Review::default() }
     }
 }
 
@@ -81,11 +90,12 @@ codes! {
         #[default]
         Detail = "Detail",
         Output = "Output",
+        Diff = "Diff",
     }
 }
 
 impl Tab {
-    pub const ALL: [Self; 2] = [Self::Detail, Self::Output];
+    pub const ALL: [Self; 3] = [Self::Detail, Self::Output, Self::Diff];
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -124,8 +134,19 @@ impl Model {
             (Some(dialog), _) => dialog.purpose.scopes(),
             (None, Focus::Filter) => &[Scope::Filter],
             (None, Focus::List) => &[Scope::List, Scope::Screen, Scope::Task, Scope::Move],
+            (None, Focus::Pane) if self.tab == Tab::Diff => {
+                &[Scope::Pane, Scope::Diff, Scope::Screen, Scope::Task, Scope::Move]
+            }
             (None, Focus::Pane) => &[Scope::Pane, Scope::Screen, Scope::Task, Scope::Move],
         }
+    }
+
+    pub fn comments_on(&self, task: TaskId) -> &[Comment] {
+        self.comments.get(&task).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn comment_on(&self, task: TaskId, path: &SafeText, line: &DiffLine) -> Option<&Comment> {
+        self.comments_on(task).iter().find(|comment| (&comment.path, &comment.line) == (path, line))
     }
 
     /// Why a verb does not fit the selected task. The kernel is asked, and is asked again when the command runs.
@@ -139,7 +160,8 @@ impl Model {
             Verb::Resume => lifecycle::resume(task, alive, policy).err(),
             Verb::Retry => lifecycle::retry(task, policy).err(),
             Verb::Attach => lifecycle::attach(task).err(),
-            Verb::CopyPath => task.worktree_removed.then_some(Refusal::Discarded),
+            Verb::Merge if task.state() != State::Done => return Some("Only a task that is Done can be merged"),
+            Verb::Merge | Verb::Discard | Verb::CopyPath => task.worktree_removed.then_some(Refusal::Discarded),
         };
         refusal.map(|refusal| match refusal {
             Refusal::Ended => "It has ended already",

@@ -3,12 +3,16 @@
 mod actions;
 mod data;
 mod dialogs;
+mod edit;
 mod mouse;
+mod outcomes;
+mod review;
+mod surveys;
 mod verbs;
 
 use crossterm::event::{Event, KeyEvent};
 
-use crate::model::{Command, Focus, Model, Msg, Shown, Size, action_for};
+use crate::model::{Command, Focus, Model, Msg, Shown, Size, Tone, action_for};
 use crate::view::layout::{dialog_text_width, layout};
 
 /// Decides what changes and what to run. The runtime does the running.
@@ -26,10 +30,14 @@ pub fn update(mut model: Model, msg: Msg) -> (Model, Vec<Command>) {
         Msg::OutputRead(page) => data::output_read(&mut model, page),
         Msg::OrphansFound(orphans) => model.list.set_orphans(orphans),
         Msg::ProcessesCounted(count) => model.shown.iter_mut().for_each(|shown| shown.processes = Some(count).into()),
-        Msg::Finished(purpose, outcome) => dialogs::finished(&mut model, purpose, outcome),
-        Msg::EditorClosed(text) => dialogs::editor_closed(&mut model, text),
+        Msg::Finished(purpose, outcome) => outcomes::finished(&mut model, purpose, outcome),
+        Msg::Verifying => model.notice = Some(Tone::Accent.says("Verifying the merged tree…")),
+        Msg::Surveyed(surveyed) => surveys::arrived(&mut model, surveyed),
+        Msg::EditorClosed(text) => outcomes::editor_closed(&mut model, text),
     }
     settle(&mut model);
+    model.jobs_running += commands.iter().filter(|command| matches!(command, Command::Run(..))).count();
+    commands.extend(surveys::due(&mut model));
     (model, commands)
 }
 
@@ -53,8 +61,7 @@ fn press(model: &mut Model, key: KeyEvent) -> Option<Command> {
     }
     let width = dialog_text_width(model.size);
     match &mut model.dialog {
-        Some(dialog) if dialog.busy => {}
-        Some(dialog) => dialog.input.iter_mut().for_each(|input| input.press(key, width)),
+        Some(dialog) => dialogs::type_into(dialog, |input| input.press(key, width)),
         None if model.focus == Focus::Filter => actions::edit_filter(model, |filter| filter.press(key, usize::MAX / 2)),
         None => {}
     }
@@ -64,8 +71,7 @@ fn press(model: &mut Model, key: KeyEvent) -> Option<Command> {
 /// A paste is only ever text. With no field to take it, it does nothing.
 fn paste(model: &mut Model, text: &str) {
     match &mut model.dialog {
-        Some(dialog) if dialog.busy => {}
-        Some(dialog) => dialog.input.iter_mut().for_each(|input| input.insert(text)),
+        Some(dialog) => dialogs::type_into(dialog, |input| input.insert(text)),
         None if model.focus == Focus::Filter => {
             actions::edit_filter(model, |filter| filter.insert(text.split(['\r', '\n']).next().unwrap_or_default()));
         }

@@ -1,4 +1,4 @@
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -38,7 +38,7 @@ impl Command {
 
 fn play(stage: &Stage, signals: &mut Signals) -> Result<ExitCode> {
     let ids = stage.start_tasks()?;
-    if !std::io::stdout().is_terminal() || std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
+    if !crate::runtime::has_terminal() {
         return play_plainly(&stage.context, ids, signals);
     }
     if interrupted(signals).is_none() {

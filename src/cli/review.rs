@@ -7,11 +7,10 @@ use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use indicatif::HumanBytes;
 
 use super::exit::tell;
 use crate::evidence::SafeText;
-use crate::review::{self, Cleaned, Proposal};
+use crate::review::{self, Proposal};
 use crate::tasks::Context;
 
 #[derive(clap::Subcommand)]
@@ -54,7 +53,7 @@ impl Command {
                 let ids = tasks.iter().map(|name| Ok(context.task(name)?.1.id)).collect::<Result<Vec<_>>>()?;
                 ids.into_iter().try_for_each(|id| print(review::discard(&context, id)?))?;
             }
-            Self::Clean { dry_run } => clean(&context, dry_run)?,
+            Self::Clean { dry_run } => print(review::clean_report(&review::clean(&context, dry_run)?, dry_run))?,
             Self::Init { dry_run } => init(&context, dry_run)?,
         }
         Ok(ExitCode::SUCCESS)
@@ -68,22 +67,6 @@ fn conflicts(context: &Context) -> Result<()> {
     };
     let text: String = outlooks.iter().map(lines).collect();
     print(if text.is_empty() { "No two unmerged tasks change the same file." } else { &text })
-}
-
-fn clean(context: &Context, dry_run: bool) -> Result<()> {
-    let cleaned = review::clean(context, dry_run)?;
-    let (removed, freed) = if dry_run { ("Would remove", "Would free") } else { ("Removed", "Freed") };
-    for Cleaned { name, freed, apart } in &cleaned {
-        match freed {
-            Ok(bytes) => print(format!("{removed} {name} ({})", HumanBytes(*bytes)))?,
-            Err(why) => print(format!("Kept {name}: {why}"))?,
-        }
-        apart.iter().try_for_each(print)?;
-    }
-    match cleaned.iter().filter_map(|one| one.freed.as_ref().ok()).copied().reduce(|sum, bytes| sum + bytes) {
-        Some(bytes) => print(format!("{freed} {}.", HumanBytes(bytes))),
-        None => print("Nothing to clean: only the worktrees of merged tasks are removed."),
-    }
 }
 
 fn init(context: &Context, dry_run: bool) -> Result<()> {

@@ -1,4 +1,4 @@
-use std::io::{IsTerminal, Read, Write};
+use std::io::{Read, Write};
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -74,7 +74,7 @@ impl Args {
         if self.wait {
             return wait::follow_to_rest(&context, task.id);
         }
-        if !self.detach && std::io::stdout().is_terminal() {
+        if !self.detach && crate::runtime::has_terminal() {
             let banner = (!notes.is_empty()).then(|| format!("Note: {}", notes.join(". ")));
             super::show::open_screen(context, false, Some(task.id), banner)?;
         }

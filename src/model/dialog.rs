@@ -1,7 +1,10 @@
 //! A modal box. While one is open it gets every key and click.
 
+use std::ops::RangeInclusive;
+
 use super::{Scope, TextInput, Tone, wrap};
 use crate::evidence::{SafeText, TaskId, WaitId};
+use crate::review::{Blocked, DiffLine, Strategy};
 
 /// What a dialog is for. It names its task and its request, so it acts on nothing else, whatever changes beneath.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,15 +19,36 @@ pub enum Purpose {
     Resume(TaskId),
     Retry(TaskId),
     Attach(TaskId),
+    /// On this row of the Diff.
+    Comment(TaskId, usize),
+    SendComments(TaskId),
+    Merge(TaskId),
+    IncludeLate(TaskId),
+    HandOver(TaskId),
+    Discard(TaskId),
+    Clean,
+    ChooseFile,
+    ChooseLines,
+    Instruct,
+    Proposals,
+    Quit,
 }
 
 impl Purpose {
     pub fn scopes(self) -> &'static [Scope] {
+        use Purpose::*;
         match self {
-            Self::Help | Self::Report => &[Scope::Reading, Scope::Move],
-            Self::NewTask | Self::Say(_) | Self::Question(..) => &[Scope::Typing],
-            Self::Approval(..) => &[Scope::Approving, Scope::Move],
-            Self::Cancel(_) | Self::Resume(_) | Self::Retry(_) | Self::Attach(_) => &[Scope::Confirming, Scope::Move],
+            Help | Report | Proposals => &[Scope::Reading, Scope::Move],
+            NewTask | Say(_) | Instruct => &[Scope::Typing],
+            Question(..) => &[Scope::Replying, Scope::Typing],
+            Comment(..) => &[Scope::Commenting, Scope::Typing],
+            Merge(_) => &[Scope::Merging, Scope::Typing],
+            Approval(..) => &[Scope::Approving, Scope::Move],
+            IncludeLate(_) => &[Scope::Including, Scope::Move],
+            ChooseFile => &[Scope::ChoosingFile],
+            ChooseLines => &[Scope::ChoosingLines, Scope::Move],
+            Cancel(_) | Resume(_) | Retry(_) | Attach(_) | SendComments(_) | HandOver(_) | Discard(_) | Clean
+            | Quit => &[Scope::Confirming, Scope::Move],
         }
     }
 
@@ -48,15 +72,45 @@ impl Tone {
     }
 }
 
+/// What a dialog's command needs, beyond the typed text.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Matter {
+    Nothing,
+    Line(SafeText, DiffLine),
+    Message(String),
+    Strategy(Strategy),
+    /// With its commit message.
+    Merge(Strategy, String),
+    Blocked(Blocked),
+    Files(Vec<String>),
+    /// A file, and the first and last line to edit unless it is all of it.
+    Passage(String, Option<(usize, usize)>),
+}
+
+/// A cursor in a body whose paragraphs are choices, a row each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Pick {
+    pub at: usize,
+    pub mark: Option<usize>,
+}
+
+impl Pick {
+    pub fn marked(self) -> Option<RangeInclusive<usize>> {
+        self.mark.map(|mark| mark.min(self.at)..=mark.max(self.at))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dialog {
     pub purpose: Purpose,
     pub title: String,
     pub input: Option<TextInput>,
+    pub matter: Matter,
+    pub pick: Option<Pick>,
     pub top: usize,
     /// Its command or its request is on the way, so it takes no answer.
     pub busy: bool,
-    problem: Vec<Paragraph>,
+    pub problem: Vec<Paragraph>,
     body: Vec<Paragraph>,
     width: usize,
     /// The problem and the body as they are wrapped. None until they are needed again.
@@ -65,13 +119,30 @@ pub struct Dialog {
 
 impl Dialog {
     pub fn new(purpose: Purpose, title: impl Into<String>, body: Vec<Paragraph>) -> Self {
-        let input = purpose.scopes().contains(&Scope::Typing).then(TextInput::default);
+        let is_typed = purpose.scopes().contains(&Scope::Typing) || purpose == Purpose::ChooseFile;
+        let (input, matter) = (is_typed.then(TextInput::default), Matter::Nothing);
         let title = title.into();
-        Self { purpose, title, input, top: 0, busy: false, problem: Vec::new(), body, width: 0, rows: None }
+        Self {
+            purpose,
+            title,
+            input,
+            matter,
+            pick: None,
+            top: 0,
+            busy: false,
+            problem: Vec::new(),
+            body,
+            width: 0,
+            rows: None,
+        }
     }
 
     pub fn rows(&self) -> &[Paragraph] {
-        self.rows.as_deref().unwrap_or_default()
+        if self.pick.is_some() { &self.body } else { self.rows.as_deref().unwrap_or_default() }
+    }
+
+    pub fn body(&self) -> &[Paragraph] {
+        &self.body
     }
 
     pub fn set_body(&mut self, body: Vec<Paragraph>) {
@@ -84,7 +155,7 @@ impl Dialog {
     }
 
     pub fn set_width(&mut self, width: usize) {
-        if std::mem::replace(&mut self.width, width) == width && self.rows.is_some() {
+        if std::mem::replace(&mut self.width, width) == width && self.rows.is_some() || self.pick.is_some() {
             return;
         }
         let mut rows = Vec::new();

@@ -16,6 +16,13 @@ pub enum Scope {
     Confirming,
     Approving,
     Typing,
+    Replying,
+    Diff,
+    Commenting,
+    Merging,
+    Including,
+    ChoosingFile,
+    ChoosingLines,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +54,15 @@ pub enum Action {
     Help,
     Quit,
     NewTask,
+    Clean,
+    Edit,
+    Proposals,
+    Comment,
+    SendComments,
+    NextFile,
+    PreviousFile,
+    NextStrategy,
+    Mark,
     Task(Verb),
     Submit,
     AllowAgain,
@@ -64,6 +80,8 @@ pub enum Verb {
     Cancel,
     Resume,
     Retry,
+    Merge,
+    Discard,
     Attach,
     CopyPath,
 }
@@ -94,8 +112,12 @@ pub const BINDINGS: &[Binding] = {
         bind(Screen, "space", A::NextNeeding, "next", "Go to the next task that needs you"),
         bind(Screen, "/", A::Filter, "filter", "Filter by name, agent, repository, phase or need"),
         bind(Screen, "A", A::ToggleAll, "all", "Switch between this repository and all"),
+        bind(Screen, "e", A::Edit, "edit", "Have the agent rewrite a file, or some of its lines"),
+        bind(Screen, "p", A::Proposals, "", "Review the proposals that edits left open"),
+        bind(Screen, "C", A::Clean, "", "Clean: remove the worktrees of merged tasks"),
         bind(Screen, "1", A::Show(Tab::Detail), "", "Detail: what the task is provably doing"),
         bind(Screen, "2", A::Show(Tab::Output), "", "Output: your instructions and the agent's answers"),
+        bind(Screen, "3", A::Show(Tab::Diff), "", "Diff: the change against its base"),
         bind(Screen, "right l ]", A::NextTab, "", "Next tab"),
         bind(Screen, "left h [", A::PreviousTab, "", "Previous tab"),
         bind(Screen, "z", A::Zoom, "zoom", "Fill the screen with the focused pane, or go back"),
@@ -105,9 +127,11 @@ pub const BINDINGS: &[Binding] = {
 
         bind(Task, "a", A::Task(V::Answer), "answer", "Answer its question or its request for approval"),
         bind(Task, "s", A::Task(V::Say), "say", "Steer it, or follow it up after its end"),
+        bind(Task, "m", A::Task(V::Merge), "merge", "Land its result on the branch it started from"),
         bind(Task, "c", A::Task(V::Cancel), "cancel", "Stop it and keep its worktree"),
         bind(Task, "r", A::Task(V::Resume), "resume", "Continue in the same session"),
         bind(Task, "R", A::Task(V::Retry), "retry", "Start over in a new session"),
+        bind(Task, "D", A::Task(V::Discard), "discard", "Save its work under a ref and remove its worktree"),
         bind(Task, "t", A::Task(V::Attach), "", "Attach: take over in the agent's own interface"),
         bind(Task, "y", A::Task(V::CopyPath), "", "Copy the path of its worktree"),
 
@@ -122,6 +146,11 @@ pub const BINDINGS: &[Binding] = {
         bind(List, "esc", A::ClearFilter, "", "Clear the filter"),
         bind(Pane, "esc tab", A::FocusList, "back", "Go back to the list"),
 
+        bind(Diff, "enter", A::Comment, "comment", "Comment on the line, or go to the listed file"),
+        bind(Diff, "S", A::SendComments, "send", "Send all comments as one follow-up"),
+        bind(Diff, "J }", A::NextFile, "next file", "Next file"),
+        bind(Diff, "K {", A::PreviousFile, "", "Previous file"),
+
         bind(Filter, "enter tab", A::FocusList, "keep", "Keep the filter"),
         bind(Filter, "esc ctrl-c", A::ClearFilter, "clear", "Clear the filter"),
         bind(Filter, "up", A::Move(M::Up), "", "Up"),
@@ -135,6 +164,23 @@ pub const BINDINGS: &[Binding] = {
         bind(Approving, "A", A::AllowAgain, "allow again", "Allow it, and the same request again in this task"),
         bind(Approving, "esc q ctrl-c", A::Close, "later", "Answer later"),
 
+        bind(Including, "y", A::Submit, "include", "Merge with the late changes"),
+        bind(Including, "n", A::Deny, "leave out", "Merge without them"),
+        bind(Including, "esc q ctrl-c", A::Close, "close", "Merge nothing"),
+
+        bind(ChoosingFile, "enter", A::Submit, "choose", "Choose the file"),
+        bind(ChoosingFile, "esc ctrl-c", A::Close, "close", "Close"),
+        bind(ChoosingFile, "up ctrl-p", A::Move(M::Up), "", "Up"),
+        bind(ChoosingFile, "down ctrl-n", A::Move(M::Down), "", "Down"),
+        bind(ChoosingLines, "enter", A::Submit, "choose", "Choose the marked lines, or with none the whole file"),
+        bind(ChoosingLines, "space v V", A::Mark, "mark", "Mark lines from here on, or none"),
+        bind(ChoosingLines, "esc q ctrl-c", A::Close, "close", "Close"),
+
+        bind(Replying, "enter", A::Submit, "answer", "Send the answer"),
+        bind(Replying, "ctrl-n", A::Deny, "decline", "Decline to answer"),
+        bind(Commenting, "enter", A::Submit, "keep", "Keep the comment"),
+        bind(Merging, "enter", A::Submit, "merge", "Merge"),
+        bind(Merging, "tab", A::NextStrategy, "strategy", "Squash, merge or rebase"),
         bind(Typing, "enter", A::Submit, "send", "Send it"),
         bind(Typing, "esc ctrl-c", A::Close, "close", "Close, keeping what you typed"),
         bind(Typing, "ctrl-j alt-enter shift-enter", A::NewLine, "new line", "Start a new line"),
@@ -150,8 +196,13 @@ impl Binding {
     }
 }
 
+/// A binding is left out when an earlier scope has taken its key.
 pub fn bindings(scopes: &[Scope]) -> impl Iterator<Item = &'static Binding> {
-    scopes.iter().flat_map(|scope| BINDINGS.iter().filter(move |binding| binding.scope == *scope))
+    let of = |scope: Scope| BINDINGS.iter().filter(move |binding| binding.scope == scope);
+    scopes.iter().enumerate().flat_map(move |(index, scope)| {
+        let earlier = move || scopes[..index].iter().copied().flat_map(of);
+        of(*scope).filter(move |binding| earlier().all(|other| other.keys != binding.keys))
+    })
 }
 
 pub fn action_for(key: KeyEvent, scopes: &[Scope]) -> Option<Action> {

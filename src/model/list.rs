@@ -4,7 +4,11 @@ use std::collections::BTreeSet;
 
 use super::TextInput;
 use crate::evidence::TaskId;
-use crate::progress::Row;
+use crate::progress::{Row, Standing};
+
+pub fn is_put_away(row: &Row) -> bool {
+    matches!(row.standing, Some(Standing::Merged | Standing::Discarded))
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Loaded {
@@ -21,6 +25,7 @@ pub struct TaskList {
     /// The rows that pass the filter, in the same order.
     passing: Vec<TaskId>,
     needing: usize,
+    unmerged: usize,
     orphans: BTreeSet<TaskId>,
     pub loaded: Loaded,
     pub selected: Option<TaskId>,
@@ -45,6 +50,14 @@ impl TaskList {
     /// How many tasks need their user.
     pub fn needing(&self) -> usize {
         self.needing
+    }
+
+    pub fn unmerged(&self) -> usize {
+        self.unmerged
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.loaded == Loaded::Wholly
     }
 
     pub fn row(&self, id: TaskId) -> Option<&Row> {
@@ -128,7 +141,7 @@ impl TaskList {
     }
 
     fn settle_selection(&mut self) {
-        let still_to_come = self.loaded != Loaded::Wholly && self.selected.is_some_and(|id| self.row(id).is_none());
+        let still_to_come = !self.is_complete() && self.selected.is_some_and(|id| self.row(id).is_none());
         if self.position().is_none() && !still_to_come {
             self.select_at(0);
         }
@@ -136,6 +149,7 @@ impl TaskList {
 
     fn recount(&mut self) {
         self.needing = self.rows.iter().filter(|row| self.need(row).is_some()).count();
+        self.unmerged = self.rows.iter().filter(|row| !is_put_away(row)).count();
     }
 
     fn place_of(&self, id: TaskId) -> Result<usize, usize> {

@@ -1,12 +1,14 @@
 //! What goes into `update` and what comes out of it.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use crossterm::event::Event;
 
 use super::{Page, Purpose};
 use crate::evidence::{Answer, Moment, SafeText, TaskId, WaitId};
 use crate::progress::{Row, Task};
+use crate::review::{Blocked, Diff, Late, Outlook, Strategy};
 
 #[derive(Clone, Debug)]
 pub enum Msg {
@@ -24,6 +26,9 @@ pub enum Msg {
     OrphansFound(BTreeSet<TaskId>),
     ProcessesCounted(usize),
     Finished(Purpose, Result<Outcome, Problem>),
+    /// A merge has begun to verify the merged tree.
+    Verifying,
+    Surveyed(Surveyed),
     EditorClosed(Result<String, Problem>),
 }
 
@@ -31,6 +36,8 @@ pub enum Msg {
 pub enum Command {
     /// Runs off the loop, and comes back as `Msg::Finished`.
     Run(Purpose, Job),
+    /// Runs off the loop, and comes back as news.
+    Survey(Survey),
     OpenEditor(String),
     Notify(SafeText),
     Copy(String),
@@ -48,24 +55,56 @@ pub enum Job {
     Resume(TaskId),
     Retry(TaskId),
     Attach(TaskId),
+    ReadMergeMessage(TaskId),
+    Merge { task: TaskId, strategy: Strategy, message: String, late: Late },
+    HandOver(TaskId, Blocked),
+    Discard(TaskId),
+    Clean { dry_run: bool },
+    ListFiles,
+    ReadFile(String),
+    Edit { file: String, lines: Option<(usize, usize)>, instruction: String },
+    Proposals,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Survey {
+    Diff(TaskId),
+    Outlook(PathBuf),
+}
+
+#[derive(Clone, Debug)]
+pub enum Surveyed {
+    Diff(TaskId, Result<Diff, Problem>),
+    Outlook(PathBuf, Vec<Outlook>),
 }
 
 impl Job {
     /// Whether it runs another program in the terminal, while the screen stands aside.
     pub fn takes_terminal(&self) -> bool {
-        matches!(self, Self::Attach(_))
+        matches!(self, Self::Attach(_) | Self::Edit { .. } | Self::Proposals)
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     /// With a few words for the status bar.
-    Done(&'static str),
+    Done(String),
+    /// With more to say than the status bar can hold.
+    Report(String),
     Started {
         row: Row,
         notes: Vec<String>,
     },
-    Request(String),
+    Blocked(TaskId, Blocked),
+    /// What the dialog is to show.
+    Body(String),
+    /// What its field is to start with.
+    Draft(String),
+    Files(Vec<String>),
+    File {
+        path: String,
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -20,4 +20,4 @@ pub use merge::{Blocked, Landed, Late, MergeOptions, Outcome, Step, Strategy, me
 pub use model::*;
 pub use outlook::outlook;
 pub use pull_request::pull_request;
-pub use remove::{Cleaned, Saved, clean, discard};
+pub use remove::{Cleaned, Saved, clean, clean_report, discard};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
+use indicatif::HumanBytes;
 
 use super::subject::Subject;
 use super::trial;
@@ -97,6 +98,26 @@ pub fn clean(context: &Context, dry_run: bool) -> Result<Vec<Cleaned>> {
         Err(error) => Cleaned { name, freed: Err(format!("{error:#}")), apart: Vec::new() },
     };
     Ok(due.into_iter().map(clean).collect())
+}
+
+/// What `clean` did or would do, a line for each task.
+pub fn clean_report(cleaned: &[Cleaned], dry_run: bool) -> String {
+    let (removed, freed) = if dry_run { ("Would remove", "Would free") } else { ("Removed", "Freed") };
+    let mut lines = Vec::new();
+    for Cleaned { name, freed, apart } in cleaned {
+        lines.push(match freed {
+            Ok(bytes) => format!("{removed} {name} ({})", HumanBytes(*bytes)),
+            Err(why) => format!("Kept {name}: {why}"),
+        });
+        lines.extend_from_slice(apart);
+    }
+    lines.push(
+        match cleaned.iter().filter_map(|one| one.freed.as_ref().ok()).copied().reduce(|sum, bytes| sum + bytes) {
+            Some(bytes) => format!("{freed} {}.", HumanBytes(bytes)),
+            None => "Nothing to clean: only the worktrees of merged tasks are removed.".to_owned(),
+        },
+    );
+    lines.join("\n")
 }
 
 fn clean_one(store: &Store, id: TaskId, dry_run: bool) -> Result<(u64, Vec<String>)> {

@@ -20,6 +20,7 @@ pub struct Engine<S> {
     pub source: S,
     pub pace: Pace,
     commands: VecDeque<Command>,
+    arrived: Vec<Msg>,
 }
 
 pub struct Frame {
@@ -30,7 +31,7 @@ pub struct Frame {
 
 impl<S: Source> Engine<S> {
     pub fn start(model: Model, source: S) -> Result<Self> {
-        let mut engine = Self { model, source, pace: Pace::default(), commands: VecDeque::new() };
+        let mut engine = Self { model, source, pace: Pace::default(), commands: VecDeque::new(), arrived: Vec::new() };
         engine.input(Msg::Ticked(engine.model.now))?;
         Ok(engine)
     }
@@ -46,6 +47,12 @@ impl<S: Source> Engine<S> {
         self.fill()
     }
 
+    /// Takes news that came by another way than the store. It waits for a live frame like any other.
+    pub fn announce(&mut self, msg: Msg) {
+        self.arrived.push(msg);
+        self.pace.bell_rang();
+    }
+
     pub fn next_command(&mut self) -> Option<Command> {
         self.commands.pop_front()
     }
@@ -57,12 +64,16 @@ impl<S: Source> Engine<S> {
     /// The frame that is due, if one is.
     pub fn frame(&mut self, now: Moment) -> Result<Option<Frame>> {
         let due = self.pace.take_due(now, Ages::of(&self.model));
-        let news = if due.news { self.source.news(&self.model)? } else { Vec::new() };
+        let mut news = Vec::new();
+        if due.news {
+            news = self.source.news(&self.model)?;
+            news.append(&mut self.arrived);
+        }
         let live = due.tick || !news.is_empty();
         if !live && !due.input {
             return Ok(None);
         }
-        news.into_iter().chain([Msg::Ticked(now)]).for_each(|msg| self.apply(msg));
+        [Msg::Ticked(now)].into_iter().chain(news).for_each(|msg| self.apply(msg));
         self.fill()?;
         if live {
             self.source.probe(&self.model).into_iter().for_each(|msg| self.apply(msg));

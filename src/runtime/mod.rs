@@ -1,5 +1,6 @@
 //! The loop, the terminal and the painter. It carries out what `update` asks for.
 
+mod edit_turns;
 mod editor;
 mod engine;
 mod jobs;

@@ -2,20 +2,26 @@
 
 use std::ops::ControlFlow;
 use std::os::fd::AsFd;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use anyhow::Result;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::{Engine, Terminal, block_on, editor, jobs, theme_from_environment};
 use crate::config::Settings;
 use crate::evidence::{SafeText, TaskId};
-use crate::model::{Command, Model, Msg, Problem, Setup, Size};
-use crate::platform;
+use crate::model::{Command, Job, Model, Msg, Problem, Purpose, Setup, Size};
+use crate::platform::{self, Marker};
+use crate::review::Step;
 use crate::store::Doorbell;
 use crate::subscriptions::Feed;
 use crate::tasks::Context;
+
+const STOP_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -33,7 +39,10 @@ pub fn open(context: Context, options: Options) -> Result<()> {
         let model = first_model(&context, options)?;
         let terminal = Terminal::enter()?;
         let engine = start(&context, model, terminal.size())?;
-        Screen { context, terminal, engine, jobs: JoinSet::new() }.run(&bell).await
+        let (outbox, inbox) = mpsc::unbounded_channel();
+        let mut screen = Screen { context, terminal, engine, jobs: JoinSet::new(), outbox, verifying: Arc::default() };
+        let closed = screen.run(&bell, inbox).await;
+        screen.stop_verifying().and(closed)
     })
 }
 
@@ -62,10 +71,13 @@ struct Screen {
     engine: Engine<Feed>,
     /// A job that is under way when the screen closes is left to finish.
     jobs: JoinSet<Msg>,
+    outbox: mpsc::UnboundedSender<Msg>,
+    /// The processes of the verify commands that merges have started.
+    verifying: Arc<Mutex<Vec<Marker>>>,
 }
 
 impl Screen {
-    async fn run(mut self, bell: &Doorbell) -> Result<()> {
+    async fn run(&mut self, bell: &Doorbell, mut inbox: mpsc::UnboundedReceiver<Msg>) -> Result<()> {
         let (mut ringing, mut ring) = (pipe::Receiver::from_owned_fd(bell.as_fd().try_clone_to_owned()?)?, [0]);
         loop {
             if let Some(frame) = self.engine.frame(platform::now())? {
@@ -88,6 +100,7 @@ impl Screen {
                     self.engine.pace.bell_rang();
                 }
                 Some(finished) = self.jobs.join_next() => self.engine.input(finished?)?,
+                Some(news) = inbox.recv() => self.engine.announce(news),
                 () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {}
             }
         }
@@ -95,10 +108,11 @@ impl Screen {
 
     fn carry_out(&mut self, command: Command) -> Result<ControlFlow<()>> {
         match command {
-            Command::Run(purpose, job) => {
-                let (context, takes_terminal) = (self.context.clone(), job.takes_terminal());
-                let run = move || Msg::Finished(purpose, jobs::run(&context, job).map_err(Problem::from));
-                if takes_terminal { self.lend_terminal(run)? } else { drop(self.jobs.spawn_blocking(run)) }
+            Command::Run(purpose, job) => self.run_job(purpose, job)?,
+            Command::Survey(survey) => {
+                let (context, outbox) = (self.context.clone(), self.outbox.clone());
+                // Nobody waits for it at the end: it only reads.
+                std::thread::spawn(move || outbox.send(Msg::Surveyed(jobs::survey(&context, survey))).is_ok());
             }
             Command::OpenEditor(text) => {
                 let home = self.context.home.clone();
@@ -110,6 +124,32 @@ impl Screen {
             Command::Quit => return Ok(ControlFlow::Break(())),
         }
         Ok(ControlFlow::Continue(()))
+    }
+
+    fn run_job(&mut self, purpose: Purpose, job: Job) -> Result<()> {
+        let (context, outbox, verifying) = (self.context.clone(), self.outbox.clone(), Arc::clone(&self.verifying));
+        let mut step = move |Step::Verifying { processes, .. }| {
+            verifying.lock().unwrap_or_else(PoisonError::into_inner).push(processes);
+            let _ = outbox.send(Msg::Verifying);
+        };
+        let takes_terminal = job.takes_terminal();
+        let run = move || Msg::Finished(purpose, jobs::run(&context, job, &mut step).map_err(Problem::from));
+        if takes_terminal {
+            return self.lend_terminal(run);
+        }
+        self.jobs.spawn_blocking(run);
+        Ok(())
+    }
+
+    /// A verify command can run for an hour, and the closed screen would wait for it unseen.
+    fn stop_verifying(self) -> Result<()> {
+        drop(self.terminal);
+        let markers = std::mem::take(&mut *self.verifying.lock().unwrap_or_else(PoisonError::into_inner));
+        for marker in markers.iter().filter(|_| !self.jobs.is_empty()) {
+            let settings = Settings::load_for_viewing(&self.context.home, self.context.checkout())?;
+            platform::fence(marker, &settings.spare_processes, STOP_GRACE)?;
+        }
+        Ok(())
     }
 
     fn lend_terminal(&mut self, other: impl FnOnce() -> Msg) -> Result<()> {

@@ -40,6 +40,11 @@ pub fn block_on<T>(screen: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(screen)
 }
 
+/// Whether a screen can be shown.
+pub fn has_terminal() -> bool {
+    std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
 pub fn theme_from_environment() -> Theme {
     let variable = |name| std::env::var(name).unwrap_or_default();
     Theme::choose(&variable("NO_COLOR"), &variable("WORKTEND_THEME"), &variable("COLORFGBG"))
@@ -48,7 +53,7 @@ pub fn theme_from_environment() -> Theme {
 impl Terminal {
     /// Call it inside `block_on`.
     pub fn enter() -> Result<Self> {
-        if !std::io::stdout().is_terminal() || std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
+        if !has_terminal() {
             return Err(user_error(
                 "the screen needs a terminal",
                 "`worktend status` prints the same facts as plain text, and `status --follow` keeps up with them.",

@@ -1,7 +1,7 @@
 //! What each entry of the key table does, whether it came by key or by click.
 
-use super::{dialogs, verbs};
-use crate::model::{Action, Command, Dialog, Focus, Model, Motion, Purpose, Tab, TextInput, Tone};
+use super::{dialogs, edit, review, verbs};
+use crate::model::{Action, Command, Dialog, Focus, Job, Model, Motion, Purpose, Staleness, Tab, TextInput, Tone};
 use crate::view::detail;
 use crate::view::layout::{Arrangement, layout};
 
@@ -39,11 +39,19 @@ pub fn perform(model: &mut Model, action: Action) -> Option<Command> {
             return Some(Command::CaptureMouse(!model.mouse_released));
         }
         Action::Help => dialogs::open(model, Dialog::new(Purpose::Help, "Help", Vec::new())),
-        Action::Quit => return Some(Command::Quit),
+        Action::Quit => return verbs::quit(model),
+        Action::Clean => return Some(verbs::clean(model)),
+        Action::Edit => return Some(edit::begin(model)),
+        Action::Proposals => return Some(Command::Run(Purpose::Proposals, Job::Proposals)),
+        Action::Comment => review::comment(model),
+        Action::SendComments => review::send_comments(model),
+        Action::NextFile => review::step_file(model, true),
+        Action::PreviousFile => review::step_file(model, false),
         Action::NewTask => verbs::new_task(model),
         Action::Task(verb) => return verbs::begin(model, verb),
         // These belong to dialogs.
-        Action::Submit | Action::AllowAgain | Action::Deny | Action::NewLine | Action::OpenEditor | Action::Close => {}
+        Action::Submit | Action::AllowAgain | Action::Deny | Action::NewLine | Action::OpenEditor => {}
+        Action::NextStrategy | Action::Mark | Action::Close => {}
     }
     None
 }
@@ -82,6 +90,7 @@ pub fn scroll_pane(model: &mut Model, by: isize) {
     match model.tab {
         Tab::Detail => shown.detail_top = shown.detail_top.min(last_top).saturating_add_signed(by).min(last_top),
         Tab::Output => shown.output.scroll(by, body.height),
+        Tab::Diff => review::scroll(model, by),
     }
 }
 
@@ -89,6 +98,7 @@ fn move_in_pane(model: &mut Model, motion: Motion) {
     match (&mut model.shown, model.tab, motion) {
         (Some(shown), Tab::Output, Motion::Start) => shown.output.go_to_start(),
         (Some(shown), Tab::Output, Motion::End) => shown.output.go_to_end(),
+        (_, Tab::Diff, _) => review::move_cursor(model, motion.rows(layout(model).pane.body.height)),
         _ => scroll_pane(model, motion.rows(layout(model).pane.body.height)),
     }
 }
@@ -106,6 +116,11 @@ fn focus(model: &mut Model, focus: Focus) {
 
 fn show(model: &mut Model, tab: Tab) {
     model.tab = tab;
+    // Nothing announces a change that the user makes after the ending, or on the target.
+    if let Some(shown) = model.shown.as_mut().filter(|_| tab == Tab::Diff) {
+        shown.review.stamp = None;
+        model.outlooks.age(Staleness::Stale);
+    }
     if layout(model).arrangement == Arrangement::Single {
         model.focus = Focus::Pane;
     }

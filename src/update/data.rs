@@ -2,7 +2,7 @@
 
 use super::actions::reveal_selection;
 use crate::evidence::{Known, SafeText};
-use crate::model::{Command, Loaded, Model, Page, Shown};
+use crate::model::{Command, Loaded, Model, Page, Shown, Staleness};
 use crate::progress::{Phase, Row, Task};
 use crate::view::layout::layout;
 use crate::view::wording::phase_and_standing;
@@ -22,6 +22,8 @@ pub fn rows_changed(model: &mut Model, rows: Vec<Row>) -> Vec<Command> {
     let notifications = rows.iter().filter(|row| is_news(model, row));
     let notifications = notifications.map(|row| format!("{}: {}", row.name, phase_and_standing(row)));
     let commands = notifications.map(|text| Command::Notify(SafeText::from(text))).collect();
+    let ended = rows.iter().any(|row| row.state.has_ended());
+    model.outlooks.age(if ended { Staleness::Stale } else { Staleness::Drifting });
     let height = layout(model).list.body.height;
     let is_in_view = |model: &Model| model.list.visible(height).any(|row| Some(row.id) == model.list.selected);
     let was_in_view = is_in_view(model);

@@ -1,8 +1,9 @@
-//! An open dialog: its keys, its command and that command's outcome.
+//! An open dialog: its keys, and the command that it leads to.
 
-use super::actions::reveal_selection;
+use super::{edit, review};
 use crate::evidence::Answer;
-use crate::model::{Action, Command, Dialog, Job, Model, Outcome, Paragraph, Problem, Purpose, TextInput, Tone};
+use crate::model::{Action, Command, Dialog, Job, Matter, Model, Pick, Purpose, TextInput};
+use crate::review::{Late, Strategy};
 use crate::view::layout::dialog_layout;
 
 pub fn open(model: &mut Model, mut dialog: Dialog) {
@@ -19,6 +20,13 @@ pub fn close(model: &mut Model) {
     }
 }
 
+pub fn type_into(dialog: &mut Dialog, change: impl FnOnce(&mut TextInput)) {
+    if let Some(input) = dialog.input.as_mut().filter(|_| !dialog.busy) {
+        change(input);
+        edit::match_files(dialog);
+    }
+}
+
 pub fn scroll(model: &mut Model, by: isize) {
     let Some(dialog) = &mut model.dialog else { return };
     let layout = dialog_layout(model.size, dialog);
@@ -26,91 +34,71 @@ pub fn scroll(model: &mut Model, by: isize) {
     dialog.top = dialog.top.min(last_top).saturating_add_signed(by).min(last_top);
 }
 
+pub fn pick(model: &mut Model, change: impl FnOnce(&mut Pick)) {
+    let Some(dialog) = &mut model.dialog else { return };
+    let (last, height) = (dialog.body().len().saturating_sub(1), dialog_layout(model.size, dialog).body.height);
+    if let Some(pick) = &mut dialog.pick {
+        change(pick);
+        pick.at = pick.at.min(last);
+        dialog.top = dialog.top.max((pick.at + 1).saturating_sub(height)).min(pick.at);
+    }
+}
+
 pub fn perform(model: &mut Model, action: Action) -> Option<Command> {
     let dialog = model.dialog.as_mut()?;
-    match action {
-        Action::Close => close(model),
-        Action::Move(motion) => {
+    match (action, dialog.purpose) {
+        (Action::Close, _) => close(model),
+        (Action::Move(motion), _) => {
             let by = motion.rows(dialog_layout(model.size, dialog).body.height);
-            scroll(model, by);
+            match dialog.pick {
+                Some(_) => pick(model, |pick| pick.at = pick.at.saturating_add_signed(by)),
+                None => scroll(model, by),
+            }
         }
         _ if dialog.busy => {}
-        Action::NewLine => dialog.input.as_mut()?.insert("\n"),
-        Action::OpenEditor => return Some(Command::OpenEditor(dialog.input.as_ref()?.text().to_owned())),
-        _ => {
+        (Action::NewLine, _) => dialog.input.as_mut()?.insert("\n"),
+        (Action::OpenEditor, _) => return Some(Command::OpenEditor(dialog.input.as_ref()?.text().to_owned())),
+        (Action::Mark, _) => pick(model, |pick| pick.mark = pick.mark.xor(Some(pick.at))),
+        (Action::NextStrategy, _) => review::next_strategy(dialog),
+        (Action::Submit, Purpose::Quit) => return Some(Command::Quit),
+        (Action::Submit, Purpose::Comment(task, _)) => review::keep_comment(model, task),
+        (Action::Submit, Purpose::ChooseLines) => edit::ask_for_instruction(model),
+        (_, purpose) => {
             let job = job(dialog, action)?;
             dialog.busy = true;
-            return Some(Command::Run(dialog.purpose, job));
+            return Some(Command::Run(purpose, job));
         }
     }
     None
 }
 
 fn job(dialog: &Dialog, action: Action) -> Option<Job> {
+    use {Action::*, Purpose as For};
     let text = || Some(dialog.input.as_ref()?.text().to_owned()).filter(|text| !text.trim().is_empty());
-    Some(match (dialog.purpose, action) {
-        (Purpose::NewTask, Action::Submit) => Job::Start(text()?),
-        (Purpose::Say(task), Action::Submit) => Job::Say(task, text()?),
-        (Purpose::Question(task, wait), Action::Submit) => Job::Answer(task, wait, Answer::Text(text()?)),
-        (Purpose::Approval(task, wait), Action::Submit) => Job::Answer(task, wait, Answer::Allow),
-        (Purpose::Approval(task, wait), Action::AllowAgain) => Job::Answer(task, wait, Answer::AllowAgain),
-        (Purpose::Approval(task, wait), Action::Deny) => Job::Answer(task, wait, Answer::Deny),
-        (Purpose::Cancel(task), Action::Submit) => Job::Cancel(task),
-        (Purpose::Resume(task), Action::Submit) => Job::Resume(task),
-        (Purpose::Retry(task), Action::Submit) => Job::Retry(task),
-        (Purpose::Attach(task), Action::Submit) => Job::Attach(task),
+    let merge = |task, strategy: &Strategy, message, late| Job::Merge { task, strategy: *strategy, message, late };
+    Some(match (dialog.purpose, action, &dialog.matter) {
+        (For::NewTask, Submit, _) => Job::Start(text()?),
+        (For::Say(task), Submit, _) => Job::Say(task, text()?),
+        (For::SendComments(task), Submit, Matter::Message(message)) => Job::Say(task, message.clone()),
+        (For::Question(task, wait), Submit, _) => Job::Answer(task, wait, Answer::Text(text()?)),
+        (For::Approval(task, wait), Submit, _) => Job::Answer(task, wait, Answer::Allow),
+        (For::Approval(task, wait), AllowAgain, _) => Job::Answer(task, wait, Answer::AllowAgain),
+        (For::Approval(task, wait) | For::Question(task, wait), Deny, _) => Job::Answer(task, wait, Answer::Deny),
+        (For::Cancel(task), Submit, _) => Job::Cancel(task),
+        (For::Resume(task), Submit, _) => Job::Resume(task),
+        (For::Retry(task), Submit, _) => Job::Retry(task),
+        (For::Attach(task), Submit, _) => Job::Attach(task),
+        (For::Merge(task), Submit, Matter::Strategy(strategy)) => merge(task, strategy, text()?, Late::Stop),
+        (For::IncludeLate(task), Submit | Deny, Matter::Merge(strategy, message)) => {
+            merge(task, strategy, message.clone(), if action == Submit { Late::Include } else { Late::Leave })
+        }
+        (For::HandOver(task), Submit, Matter::Blocked(blocked)) => Job::HandOver(task, blocked.clone()),
+        (For::Discard(task), Submit, _) => Job::Discard(task),
+        (For::Clean, Submit, _) => Job::Clean { dry_run: false },
+        (For::ChooseFile, Submit, _) => Job::ReadFile(edit::chosen_file(dialog)?),
+        (For::Instruct, Submit, Matter::Passage(file, lines)) => {
+            Job::Edit { file: file.clone(), lines: *lines, instruction: text()? }
+        }
         _ => return None,
     })
-}
-
-/// The user may have closed the dialog meanwhile, and may have opened another. That one is left alone.
-pub fn finished(model: &mut Model, purpose: Purpose, outcome: Result<Outcome, Problem>) {
-    let own = model.dialog.as_mut().filter(|dialog| dialog.purpose == purpose);
-    match (outcome, own) {
-        (Ok(Outcome::Request(text)), Some(dialog)) => dialog.set_body(vec![Tone::Plain.says(text.trim_end())]),
-        (Ok(Outcome::Request(_)), None) => {}
-        (Ok(Outcome::Done(words)), _) => succeed(model, purpose, words.to_owned()),
-        (Ok(Outcome::Started { row, notes }), own) => {
-            let (id, title, awaited) = (row.id, format!("Started {}", row.name), own.is_some());
-            succeed(model, purpose, title.clone());
-            if awaited {
-                model.list.filter = TextInput::default();
-                model.list.refilter();
-                model.list.merge(Vec::from_iter(model.list.row(id).is_none().then_some(row)));
-                model.list.selected = Some(id);
-                reveal_selection(model);
-            }
-            if !notes.is_empty() {
-                report(model, title, notes.into_iter().map(|note| Tone::Warn.says(note)).collect());
-            }
-        }
-        (Err(problem), Some(dialog)) => dialog.set_problem(explain(problem)),
-        (Err(problem), None) => report(model, "That did not work".to_owned(), explain(problem)),
-    }
-}
-
-pub fn editor_closed(model: &mut Model, text: Result<String, Problem>) {
-    let Some(dialog) = &mut model.dialog else { return };
-    match text {
-        Ok(text) => dialog.input = Some(TextInput::new(text)),
-        Err(problem) => dialog.set_problem(explain(problem)),
-    }
-}
-
-fn succeed(model: &mut Model, purpose: Purpose, words: String) {
-    model.dialog.take_if(|dialog| dialog.purpose == purpose);
-    model.drafts.remove(&purpose);
-    model.notice = Some(Tone::Good.says(words));
-}
-
-/// In a dialog if the screen is free, and else in the status bar.
-fn report(model: &mut Model, title: String, body: Vec<Paragraph>) {
-    match model.dialog {
-        None => model.dialog = Some(Dialog::new(Purpose::Report, title, body)),
-        Some(_) => model.notice = body.into_iter().next(),
-    }
-}
-
-fn explain(Problem { cause, hint }: Problem) -> Vec<Paragraph> {
-    [Tone::Bad.says(cause)].into_iter().chain(hint.map(|hint| Tone::Plain.says(hint))).collect()
 }

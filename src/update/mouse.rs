@@ -2,8 +2,8 @@
 
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 
-use super::{actions, dialogs};
-use crate::model::{Command, Drag, Focus, Model, Point, Tone};
+use super::{actions, dialogs, review};
+use crate::model::{Command, Drag, Focus, Model, Pick, Point, Purpose, Tab, Tone};
 use crate::view::layout::{Arrangement, Button, dialog_layout, layout};
 use crate::view::pane;
 
@@ -15,6 +15,7 @@ pub fn handle(model: &mut Model, event: MouseEvent) -> Option<Command> {
         MouseEventKind::ScrollUp => wheel(model, at, -WHEEL_ROWS),
         MouseEventKind::ScrollDown => wheel(model, at, WHEEL_ROWS),
         MouseEventKind::Down(MouseButton::Left) if model.dialog.is_some() => return click_with_dialog(model, at),
+        MouseEventKind::Drag(MouseButton::Left) if model.dialog.is_some() => mark_lines(model, at),
         _ if model.dialog.is_some() => {}
         MouseEventKind::Down(MouseButton::Left) => return click(model, at),
         MouseEventKind::Drag(MouseButton::Left) => drag(model, at),
@@ -41,7 +42,23 @@ fn click_with_dialog(model: &mut Model, at: Point) -> Option<Command> {
         dialogs::close(model);
         return None;
     }
+    if let Some(row) = dialog_row(model, at) {
+        dialogs::pick(model, |pick| *pick = Pick { at: row, mark: None });
+    }
     dialogs::perform(model, pressed(&layout.buttons, at)?.binding.action)
+}
+
+fn mark_lines(model: &mut Model, at: Point) {
+    let chooses_lines = model.dialog.as_ref().is_some_and(|dialog| dialog.purpose == Purpose::ChooseLines);
+    if let Some(row) = dialog_row(model, at).filter(|_| chooses_lines) {
+        dialogs::pick(model, |pick| *pick = Pick { at: row, mark: pick.mark.or(Some(pick.at)) });
+    }
+}
+
+fn dialog_row(model: &Model, at: Point) -> Option<usize> {
+    let dialog = model.dialog.as_ref()?;
+    let body = dialog_layout(model.size, dialog).body;
+    body.contains(at).then(|| dialog.top + at.y - body.y)
 }
 
 fn click(model: &mut Model, at: Point) -> Option<Command> {
@@ -59,6 +76,9 @@ fn click(model: &mut Model, at: Point) -> Option<Command> {
         row.filter(|row| *row < model.list.passing()).into_iter().for_each(|row| model.list.select_at(row));
     } else if layout.pane.inner.contains(at) {
         (model.focus, model.drag) = (Focus::Pane, Some(Drag::Text { from: at, to: at }));
+        if model.tab == Tab::Diff && layout.pane.body.contains(at) {
+            review::click(model, at.y - layout.pane.body.y);
+        }
     }
     None
 }

@@ -2,6 +2,7 @@
 
 use super::actions::tell;
 use super::dialogs::open;
+use super::review;
 use crate::evidence::WaitKind;
 use crate::model::{Command, Dialog, Job, Model, Purpose, Tone, Verb};
 use crate::progress::Task;
@@ -10,6 +11,26 @@ pub fn new_task(model: &mut Model) {
     let Some(repo) = &model.setup.repo else { return tell(model, "Open Worktend in a repository to start a task") };
     let body = vec![Tone::Muted.says("What should the agent do? It works in a worktree of its own.")];
     open(model, Dialog::new(Purpose::NewTask, format!("New task in {repo}"), body));
+}
+
+pub fn clean(model: &mut Model) -> Command {
+    let mut dialog = Dialog::new(Purpose::Clean, "Remove the worktrees of merged tasks?", Vec::new());
+    dialog.busy = true;
+    open(model, dialog);
+    Command::Run(Purpose::Clean, Job::Clean { dry_run: true })
+}
+
+/// It asks first only when something would be lost.
+pub fn quit(model: &mut Model) -> Option<Command> {
+    let loss = if model.comments.values().any(|comments| !comments.is_empty()) {
+        "Comments that you have not sent would be lost."
+    } else if model.jobs_running > 0 {
+        "A command is still running. A merge that is verifying would be stopped, and would land nothing."
+    } else {
+        return Some(Command::Quit);
+    };
+    open(model, Dialog::new(Purpose::Quit, "Quit?", vec![Tone::Plain.says(loss)]));
+    None
 }
 
 pub fn begin(model: &mut Model, verb: Verb) -> Option<Command> {
@@ -22,6 +43,12 @@ pub fn begin(model: &mut Model, verb: Verb) -> Option<Command> {
     let ask = |purpose, title: String, text: &str| Dialog::new(purpose, title, vec![Tone::Plain.says(text)]);
     let dialog = match verb {
         Verb::Answer => return answer(model),
+        Verb::Merge => return review::begin_merge(model),
+        Verb::Discard => ask(
+            Purpose::Discard(id),
+            format!("Discard {name}?"),
+            "It is stopped if it runs. All its work is saved under a git ref, then its worktree and branch are removed.",
+        ),
         Verb::CopyPath => {
             let path = task.spec.worktree.to_string_lossy().into_owned();
             model.notice = Some(Tone::Good.says("Copied the worktree's path"));

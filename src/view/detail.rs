@@ -9,6 +9,7 @@ use super::text::Line;
 use super::wording::phase_tone;
 use crate::model::{Binding, Model, Scope, Shown, Tone, bindings};
 use crate::progress::{Advice, Origin, PhaseSource};
+use crate::review::Outlook;
 
 const TURNING: [&str; 4] = ["◐", "◓", "◑", "◒"];
 
@@ -27,6 +28,10 @@ pub fn below_the_fold(model: &Model, width: usize) -> Vec<Line> {
         lines.extend((!lines.is_empty()).then(Line::default));
         lines.push(Line::new(title, Tone::Plain.bold()));
         lines.extend(fields.iter().flat_map(|field| field.wrapped(subject.label_columns(), width)));
+    }
+    if let Some(outlook) = model.outlooks.of(subject.task.id).map(Outlook::lines).filter(|said| !said.is_empty()) {
+        lines.extend([Line::default(), Line::new("Merging", Tone::Plain.bold())]);
+        lines.extend(outlook.iter().flat_map(|said| Line::plain(said.as_str()).wrap(width)));
     }
     lines
 }

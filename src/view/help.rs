@@ -5,10 +5,11 @@ use crate::model::{Scope, Tone, bindings};
 
 const KEY_COLUMNS: usize = 20;
 
-const GROUPS: [(&str, &[Scope]); 5] = [
+const GROUPS: [(&str, &[Scope]); 6] = [
     ("The selected task", &[Scope::Task]),
     ("Anywhere", &[Scope::Screen]),
     ("Moving", &[Scope::Move, Scope::List, Scope::Pane]),
+    ("In the Diff", &[Scope::Diff]),
     ("Typing", &[Scope::Typing]),
     ("Approving", &[Scope::Approving]),
 ];

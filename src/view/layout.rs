@@ -12,6 +12,7 @@ const ROOMY_FROM_ROWS: usize = 20;
 pub const CRAMPED_BELOW_COLUMNS: usize = 56;
 const DIALOG_COLUMNS: usize = 84;
 const INPUT_ROWS: usize = 6;
+const PICK_ROWS: usize = 24;
 const BUTTON_GAP: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +69,8 @@ pub fn layout(model: &Model) -> Layout {
     let list = panel(list, 1, |inner| usize::from(inner.height >= 5));
     let pane = panel(pane, 2, |inner| match model.tab {
         Tab::Detail => live_lines(inner).iter().sum::<usize>() + 1,
-        _ => 2,
+        Tab::Output => 2,
+        Tab::Diff => 3,
     });
     let tab_bindings = bindings(&[Scope::Screen]).filter(|binding| matches!(binding.action, Action::Show(_)));
     let tabs = buttons(pane.frame.split_top(1).0.inset(2, 0), tab_bindings, 0, |binding| match binding.action {
@@ -120,6 +122,7 @@ fn divide_bar(model: &Model, bar: Rect) -> (Rect, Vec<Button>, Rect) {
     let scopes: &[Scope] = match (&model.dialog, model.focus) {
         (Some(_), _) | (None, Focus::Filter) => model.scopes(),
         (None, Focus::List) => &[Scope::Screen, Scope::List],
+        (None, Focus::Pane) if model.tab == Tab::Diff => &[Scope::Pane, Scope::Diff, Scope::Screen],
         (None, Focus::Pane) => &[Scope::Pane, Scope::Screen],
     };
     (
@@ -164,8 +167,13 @@ pub fn dialog_layout(size: Size, dialog: &Dialog) -> DialogLayout {
         _ => dialog.rows().len(),
     };
     let room = Rect::from(size).split_bottom(1).0.inset(0, usize::from(size.height >= 20));
-    let input_rows = dialog.input.as_ref().map_or(1, |_| INPUT_ROWS.min(room.height / 3).max(1) + 2);
-    let frame = room.centred(dialog_columns(size), rows + input_rows + 3);
+    // A list of choices keeps its height, so that it does not jump as it is filtered.
+    let (body_rows, field_rows) = match dialog.pick {
+        Some(_) => (PICK_ROWS, 1),
+        None => (rows, INPUT_ROWS.min(room.height / 3).max(1)),
+    };
+    let input_rows = dialog.input.as_ref().map_or(1, |_| field_rows + 2);
+    let frame = room.centred(dialog_columns(size), body_rows + input_rows + 3);
     let (rest, button_row) = frame.inset(2, 1).split_bottom(1);
     let (body, input) = rest.split_bottom(input_rows);
     DialogLayout {

@@ -5,8 +5,8 @@ use super::layout::Layout;
 use super::text::{Line, input_lines, paragraphs};
 use super::wording::{age, phase_and_standing, phase_tone, rounded};
 use crate::evidence::Moment;
-use crate::model::{Action, Focus, Loaded, Model, Rect, Tone, key_for};
-use crate::progress::{Attention, Row, Standing};
+use crate::model::{Action, Focus, Loaded, Model, Rect, Tone, is_put_away, key_for};
+use crate::progress::{Attention, Row};
 
 const MARK_COLUMNS: usize = 2;
 const LEAST_NAME_COLUMNS: usize = 14;
@@ -41,7 +41,7 @@ impl Column {
     }
 
     pub fn cell(self, row: &Row, need: Option<&str>, now: Moment) -> Line {
-        let put_away = matches!(row.standing, Some(Standing::Merged | Standing::Discarded));
+        let put_away = is_put_away(row);
         match self {
             Self::Name => Line::new(row.name.as_str(), if put_away { Tone::Muted } else { Tone::Plain }),
             Self::Repo => Line::new(row.repo.as_str(), Tone::Muted),
@@ -82,7 +82,9 @@ pub fn view(model: &Model, layout: &Layout) -> Vec<Element> {
             Some(_) => Line::new("!", need_tone(row).bold()),
             None => Line::default(),
         };
-        let line = across(mark, &|column| column.cell(row, need, model.now));
+        let line = across(mark, &|column| {
+            clash(model, row).filter(|_| column == Column::Need).unwrap_or_else(|| column.cell(row, need, model.now))
+        });
         if selected { line.selected() } else { line }
     });
     elements.push(line(panel.head, across(Line::default(), &|column| Line::new(column.heading(), Tone::Muted))));
@@ -107,6 +109,20 @@ fn columns(width: usize, all: bool) -> Vec<(Column, usize)> {
     columns.push((Column::Name, room.min(MOST_NAME_COLUMNS)));
     columns.sort();
     columns
+}
+
+/// That a task no longer merges, or changes the same files as another. A more pressing need comes first.
+fn clash(model: &Model, row: &Row) -> Option<Line> {
+    let outlook = model.outlooks.of(row.id).filter(|_| !is_put_away(row))?;
+    let to_review = row.attention == Some(Attention::Review);
+    match model.list.need(row) {
+        Some(_) if !to_review => None,
+        _ if to_review && outlook.conflicts.as_ref().is_some_and(|files| !files.is_empty()) => {
+            Some(Line::new("conflict", Tone::Bad.bold()))
+        }
+        _ if outlook.overlaps.is_empty() => None,
+        _ => Some(Line::new("overlap", if to_review { Tone::Warn.bold() } else { Tone::Muted.into() })),
+    }
 }
 
 fn need_tone(row: &Row) -> Tone {

@@ -3,6 +3,7 @@
 mod bar;
 pub mod detail;
 mod dialog;
+pub mod diff;
 pub mod elements;
 mod fields;
 mod help;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::elements::{Element, frame, line, lines, scrollbar};
 use super::layout::{Button, Layout, Panel};
 use super::text::Line;
-use super::{bar, detail, output};
+use super::{bar, detail, diff, output};
 use crate::model::{Action, Drag, Focus, Model, Rect, Tab, Tone};
 
 /// What a tab shows.
@@ -64,12 +64,14 @@ fn content(model: &Model, panel: Panel) -> Content {
         (None, _) => Content::default(),
         (Some(shown), Tab::Detail) => detail::content(model, shown, panel),
         (Some(shown), Tab::Output) => output::content(model, shown, panel),
+        (Some(shown), Tab::Diff) => diff::content(model, shown, panel),
     }
 }
 
 fn rows(content: Content, panel: Panel) -> Vec<Line> {
     let Content { head: mut rows, remark, body, .. } = content;
     let rule = Line::new("─".repeat(panel.inner.width.saturating_sub(remark.cells())), Tone::Muted);
+    rows.iter_mut().for_each(|row| *row = std::mem::take(row).fit(panel.inner.width));
     rows.push(rule.then(remark));
     rows.extend(body);
     rows.truncate(panel.inner.height);

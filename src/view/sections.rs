@@ -118,6 +118,8 @@ fn observer(subject: &Subject) -> Vec<Field> {
         .churn
         .iter()
         .fold(Field::new("Ignored churn"), |field, (why, count)| field.fact(0, format!("{why} {count}")));
+    let overflows =
+        (seen.overflows > 0).then(|| format!("{}, reconciled by content", counted(seen.overflows, "overflow")));
     let late = match &seen.newest_late {
         Some(newest) => {
             let field = Field::new("Late writes").toned(0, format!("{} quarantined", seen.late_writes), Tone::Warn);
@@ -126,7 +128,7 @@ fn observer(subject: &Subject) -> Vec<Field> {
         None => Field::of("Late writes", subject.live(seen.late_writes)),
     };
     vec![
-        Field::of("Health", seen.health),
+        Field::of("Health", seen.health).maybe(0, overflows, Tone::Plain),
         Field::of("Changed files", seen.changed_files),
         match &seen.newest {
             Some(newest) => change(subject, Field::new("Newest change"), newest),

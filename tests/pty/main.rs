@@ -2,6 +2,7 @@
 
 mod commands;
 mod restore;
+mod review;
 mod status;
 #[path = "../support/mod.rs"]
 mod support;

@@ -18,7 +18,7 @@ fn a_dialog_answers_the_request_it_was_opened_for_and_only_once_that_is_shown() 
     let mut bench = one(Phase::WaitingUser);
     let (task, first) = (TaskId(1), WaitId(1));
     assert_eq!(bench.keys("ay"), [Command::Run(Purpose::Approval(task, first), Job::ReadRequest(task, first))]);
-    finish(&mut bench, Ok(Outcome::Request("ls".to_owned())));
+    finish(&mut bench, Ok(Outcome::Body("ls".to_owned())));
     bench.change(1, |task| {
         task.then(LifecycleEvent::WaitClosed { id: first, answer: None }).then(wait(2, WaitKind::Approval))
     });
@@ -113,7 +113,7 @@ fn a_new_task_moves_neither_the_selection_nor_a_scrolled_list() {
 #[test]
 fn no_key_has_two_meanings_and_help_lists_every_key_of_the_screen() {
     let mut bench = Bench::new(Vec::new(), Size { width: 120, height: 200 });
-    for keys in ["", "\t", "\t/", "\x1bn", "\x1b?"] {
+    for keys in ["", "\t", "3", "\t/", "\x1bn", "\x1b?"] {
         bench.keys(keys);
         let mut keys: Vec<_> = bindings(bench.model().scopes()).flat_map(|binding| binding.keys.split(' ')).collect();
         keys.sort();

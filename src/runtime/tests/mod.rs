@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod paging;
+mod review;
 mod scenes;
 mod snapshots;
 mod throttle;
@@ -83,6 +84,8 @@ impl Source for Stage {
 struct Bench<S = Stage> {
     engine: Engine<S>,
     now: Moment,
+    /// Kept apart from the commands that the user gave.
+    surveys: Vec<Command>,
 }
 
 impl Bench {
@@ -104,7 +107,11 @@ impl Bench {
 impl<S: Source> Bench<S> {
     fn on(source: S, size: Size, now: Moment) -> Self {
         let setup = Setup { repo: Some(SafeText::new("shop")), notify: true, opened: now, ..Setup::default() };
-        Self { engine: Engine::start(Model { setup, size, now, ..Model::default() }, source).unwrap(), now }
+        Self {
+            engine: Engine::start(Model { setup, size, now, ..Model::default() }, source).unwrap(),
+            now,
+            surveys: Vec::new(),
+        }
     }
 
     fn model(&self) -> &Model {
@@ -134,7 +141,9 @@ impl<S: Source> Bench<S> {
     }
 
     fn commands(&mut self) -> Vec<Command> {
-        std::iter::from_fn(|| self.engine.next_command()).collect()
+        let mut commands: Vec<_> = std::iter::from_fn(|| self.engine.next_command()).collect();
+        self.surveys.extend(commands.extract_if(.., |command| matches!(command, Command::Survey(_))));
+        commands
     }
 
     /// Each character is a key, as a terminal sends it.

@@ -72,6 +72,7 @@ fn dialogs() {
         ("resume", Phase::Cancelled, "r"),
         ("retry", Phase::Failed, "R"),
         ("attach", Phase::Done, "t"),
+        ("discard", Phase::Done, "D"),
     ] {
         let mut bench = one(phase);
         bench.keys(keys);
@@ -83,7 +84,7 @@ fn dialogs() {
         bench.change(1, |task| task.then(wait(1, kind)));
         bench.pass_ms(100);
         bench.keys("a");
-        finish(&mut bench, Ok(Outcome::Request(request.to_owned())));
+        finish(&mut bench, Ok(Outcome::Body(request.to_owned())));
         at_three_widths(&format!("dialog_{kind}"), &mut bench);
     }
     let mut bench = one(Phase::Done);

@@ -1,0 +1,137 @@
+use crate::support::World;
+use crate::terminal::{ENTER, ESC, Terminal};
+use crate::{gate, open, release};
+
+fn select(screen: &mut Terminal, name: &str) {
+    screen.click_on(&format!(" {name}  "));
+    screen.see(&format!(" {name} ─╮"));
+}
+
+fn begin_merge(screen: &mut Terminal, name: &str) {
+    select(screen, name);
+    screen.send("m");
+    screen.see(&format!("Merge {name} into main"));
+    screen.see_no("Working…");
+}
+
+#[test]
+fn three_tasks_go_from_setup_to_merged() {
+    let world = World::new();
+    world.commit(".gitignore", ".ready\n");
+    world.commit("price.txt", "the price is 5\n");
+    let wait_for_setup = format!("until test -e '{}'; do sleep 0.05; done", world.root.join("setup").display());
+    world.configure(&format!(
+        "setup = \"{wait_for_setup}; touch .ready\"\nverify = \"test -e .ready && ! grep -q BROKEN price.txt\""
+    ));
+    let mended = gate(&world, "mend");
+    let priced = |price| format!("write price.txt \"the price is {price}\\n\"");
+    world.start("price", &format!("{}\nsettle\n{mended}\n{}", priced("BROKEN"), priced("10")), &[]);
+    world.start("label", "write label.txt \"cheep\\n\"\nsettle\nwrite label.txt \"cheap\\n\"", &["--after", "price"]);
+    world.start("rival", &format!("{}\nsettle\n{}", priced("20"), priced("30")), &[]);
+
+    let mut screen = open(&world, &[]);
+    screen.see_row(&["price", "Preparing"]);
+    screen.see_row(&["label", "Queued"]);
+    select(&mut screen, "price");
+    release(&world, "setup");
+    screen.see("last verify failed");
+    release(&world, "mend");
+    screen.see_row(&["label", "Done, verified", "review"]);
+    screen.see_row(&["price", "Done, verified", "overlap"]);
+
+    select(&mut screen, "label");
+    screen.click_on("3 Diff");
+    screen.click_on("+ cheep");
+    screen.send("\rMind the spelling\r");
+    screen.see("1 comment unsent");
+    screen.send("Sy");
+    screen.see("+ cheap");
+    screen.send("2");
+    screen.see("> Mind the spelling");
+    screen.see_row(&["label", "Done, verified"]);
+
+    begin_merge(&mut screen, "price");
+    screen.send(", by hand\r");
+    screen.see_row(&["price", "Done, merged"]);
+    screen.see_row(&["rival", "Done, verified", "conflict"]);
+    assert!(world.git(&["log", "-1", "--format=%B"]).ends_with(", by hand"));
+
+    begin_merge(&mut screen, "rival");
+    screen.send(ENTER);
+    screen.see("it conflicts with main in price.txt");
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+    screen.send("y");
+    screen.see("Handed to the agent");
+    screen.see_row(&["rival", "Done, verified", "review"]);
+
+    for name in ["rival", "label"] {
+        begin_merge(&mut screen, name);
+        screen.send(ENTER);
+        screen.see(&format!("Merged {name} into main"));
+    }
+    let landed = ["price.txt", "label.txt"].map(|file| std::fs::read_to_string(world.repo.join(file)).unwrap());
+    assert_eq!(landed, ["the price is 30\n", "cheap\n"]);
+
+    screen.send("C");
+    screen.see("Would free");
+    screen.send("y");
+    screen.see("Removed rival");
+    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
+}
+
+#[test]
+fn late_changes_are_offered_and_a_discard_tells_how_to_get_the_work_back() {
+    let world = World::new();
+    for name in ["kept", "dropped"] {
+        world.start(name, &format!("write {name}.txt a"), &[]);
+        world.rest(name, 0);
+    }
+    std::fs::write(world.worktree("kept").join("mine.txt"), "mine").unwrap();
+    let mut screen = open(&world, &[]);
+    screen.send("Dy");
+    screen.see("Get it back with: git branch dropped-restored");
+    screen.send(ESC);
+    screen.see_no("Get it back");
+    screen.see_row(&["dropped", "Done, discarded"]);
+
+    begin_merge(&mut screen, "kept");
+    screen.send(ENTER);
+    screen.see("files changed after the task ended: mine.txt");
+    screen.click_on("y include");
+    screen.see("Merged kept into main");
+    assert!(world.repo.join("mine.txt").exists());
+}
+
+#[test]
+fn quitting_stops_a_merge_that_is_verifying_and_lands_nothing() {
+    let world = World::new();
+    world.start("slow", "write a.txt a", &["--verify", "test ! -e moved.txt || sleep 600"]);
+    world.rest("slow", 0);
+    world.commit("moved.txt", "");
+    let mut screen = open(&world, &[]);
+    begin_merge(&mut screen, "slow");
+    screen.send(ENTER);
+    screen.see("Verifying the merged tree");
+    crate::support::eventually(|| "verify runs".to_owned(), || world.pids("sleep 600").pop());
+    screen.send("\x03q");
+    screen.see("still running");
+    screen.send("y");
+    assert_eq!(screen.exit_code(), Some(0));
+    world.until_no_process();
+    assert!(!world.repo.join("a.txt").exists());
+}
+
+#[test]
+fn attach_lends_the_terminal_and_takes_it_back() {
+    let world = World::new();
+    world.start("held", "text Hello", &[]);
+    world.rest("held", 0);
+    let mut screen = open(&world, &[]);
+    screen.send("ty");
+    world.until("held", |task| task["attached"] == true);
+    screen.see_no("? help");
+    screen.see("Enter");
+    screen.send(ENTER);
+    screen.see("Took the session back");
+    assert_eq!(world.status("held")["attached"], false);
+}
