@@ -12,11 +12,17 @@ use anyhow::Result;
 
 use self::meter::Meter;
 use crate::config::Settings;
-use crate::edit::{self, Cancel, Document, Editor, LineRange, Outcome, Request, Shelf, Standing};
+use crate::edit::screen::{self, Closing, Opening};
+use crate::edit::{self, Cancel, Document, Edit, Editor, LineRange, Outcome, Request, Shelf, Standing};
+use crate::error::user_error;
 use crate::evidence::SafeText;
 use crate::home::Home;
+use crate::model::Problem;
 use crate::tasks::Context;
+use crate::view::wording::counted;
 use crate::worktree::git::Repo;
+
+const HOW_TO_REVIEW: &str = "; review with `worktend proposals`";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -76,12 +82,13 @@ impl Args {
         let (home, repo) = surroundings()?;
         let settings = Settings::load(&home, repo.as_ref().map(|repo| repo.checkout.as_path()))?;
         let (editor, shelf) = (self.editor(&home, &settings)?, Shelf::of(&home));
+        if !self.yes && !self.diff && has_screen() {
+            let earlier = proposals::load(&shelf, &document.path);
+            return review(shelf, earlier, Some(Opening { editor, request, reveal_output: settings.reveal_output }));
+        }
         let outcome = Meter::on_stderr().follow(&editor, request, &Cancel::on_signals()?)?;
-        let Outcome::Proposed(mut edit) = outcome else {
-            say(&outcome.notice());
-            return Ok(outcome.exit_code().into());
-        };
-        let count = crate::view::wording::counted(edit.proposals.len() as u64, "proposal");
+        let Outcome::Proposed(mut edit) = outcome else { return Ok(conclude(&outcome)) };
+        let count = counted(edit.proposals.len() as u64, "proposal");
         if self.diff {
             let (old, new) = (document.content.encode(&edit.base), document.content.encode(&edit.replacement()));
             print(edit::patch(&name_in_patch(&edit.file, repo.as_ref())?, &old, &new).as_bytes())?;
@@ -90,7 +97,7 @@ impl Args {
             proposals::settle(&shelf, &mut edit, Standing::Accepted)?;
         } else {
             shelf.keep(&edit)?;
-            say(&format!("{count} open; review with `worktend proposals`"));
+            say(&format!("{count} open{HOW_TO_REVIEW}"));
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -100,6 +107,32 @@ impl Args {
         installed.model = self.model.clone().or(installed.model);
         Ok(Editor { home: home.clone(), installed, policy: settings.watchdog })
     }
+}
+
+fn has_screen() -> bool {
+    std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && !is_dumb_terminal()
+}
+
+fn is_dumb_terminal() -> bool {
+    std::env::var_os("TERM").is_some_and(|term| term == "dumb")
+}
+
+fn review(shelf: Shelf, edits: Vec<Edit>, opening: Option<Opening>) -> Result<ExitCode> {
+    let Closing { tally, any_open, fruitless } = screen::open(shelf, edits, opening)?;
+    if !tally.is_empty() {
+        say(&format!("proposals: {tally}{}", if any_open { HOW_TO_REVIEW } else { "" }));
+    }
+    match fruitless {
+        None => Ok(ExitCode::SUCCESS),
+        Some(Ok(outcome)) => Ok(conclude(&outcome)),
+        Some(Err(Problem { cause, hint: Some(hint) })) => Err(user_error(cause, hint)),
+        Some(Err(Problem { cause, hint: None })) => Err(anyhow::anyhow!(cause)),
+    }
+}
+
+fn conclude(outcome: &Outcome) -> ExitCode {
+    say(&outcome.notice());
+    outcome.exit_code().into()
 }
 
 /// Editing needs neither a repository nor git. Where there is one, its settings apply.

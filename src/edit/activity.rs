@@ -46,6 +46,11 @@ impl ActivityLine {
         before != (self.doing.clone(), self.tokens)
     }
 
+    /// The end of the line: nothing until a total above zero is known.
+    pub fn usage(&self) -> String {
+        if self.tokens == 0 { String::new() } else { format!(" · {} tokens", rounded(self.tokens)) }
+    }
+
     /// Whether the two differ in no more than a count of characters.
     pub fn is_like(&self, other: &Self) -> bool {
         let both_write = matches!((&self.doing, &other.doing), (Doing::Writing { .. }, Doing::Writing { .. }));
@@ -60,7 +65,7 @@ impl fmt::Display for ActivityLine {
             Doing::Writing { chars } => write!(f, "writing… ({})", counted(*chars, "char")),
             Doing::Running(tool) => write!(f, "running {tool}…"),
         }?;
-        if self.tokens > 0 { write!(f, " · {} tokens", rounded(self.tokens)) } else { Ok(()) }
+        f.write_str(&self.usage())
     }
 }
 

@@ -9,6 +9,7 @@ mod locate;
 mod patch;
 mod proposal;
 mod regions;
+pub mod screen;
 mod shelf;
 mod turn;
 pub mod words;

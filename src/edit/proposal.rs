@@ -53,10 +53,20 @@ pub enum Standing {
     Rejected,
 }
 
+impl Standing {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Accepted => "accepted",
+            Self::Rejected => "rejected",
+        }
+    }
+}
+
 /// Gives some proposals a new standing. Opening one again undoes its accept or reject.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
-    /// Indexes into `Edit::proposals`.
+    /// Indexes into `Edit::proposals`, in rising order.
     pub proposals: Vec<usize>,
     pub standing: Standing,
 }
@@ -135,7 +145,7 @@ impl Edit {
     }
 
     /// The file if nothing but these proposals has changed it, and the place of each in that.
-    fn expected(&self) -> (String, Vec<Range<usize>>) {
+    pub(super) fn expected(&self) -> (String, Vec<Range<usize>>) {
         let (mut text, mut places, mut copied) = (String::with_capacity(self.base.len()), Vec::new(), 0);
         for (index, proposal) in self.proposals.iter().enumerate() {
             text.push_str(&self.base[copied..proposal.old.start]);

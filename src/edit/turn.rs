@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Attribution, Cancel, Edit, Editor, Progress, Proposal, answer, regions};
+use super::locate::locate;
+use super::{Attribution, Cancel, Document, Edit, Editor, Progress, Proposal, answer, regions};
 use crate::error::user_error;
 use crate::evidence::SafeText;
 use crate::platform;
@@ -43,6 +44,19 @@ impl Request {
         } else {
             Ok(request)
         }
+    }
+
+    /// The same text as the file holds it now. `edit` is what this request led to, which may be partly accepted.
+    pub fn again(&self, edit: Option<&Edit>, instruction: String) -> Result<Self> {
+        let now = Document::read(&self.file)?.content.text;
+        let follow = |selection| {
+            let (then, places) = edit.map_or_else(|| (self.base.clone(), vec![selection]), Edit::expected);
+            locate(&then, &now, &places).pop().flatten().ok_or_else(|| {
+                user_error("the selected lines have changed in the file", "Leave, and select them again.")
+            })
+        };
+        let selection = self.selection.clone().map(follow).transpose()?;
+        Self::new(self.file.clone(), now, selection, instruction)
     }
 
     pub fn text(&self) -> &str {

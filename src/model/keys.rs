@@ -215,7 +215,7 @@ pub fn key_for(action: Action) -> &'static str {
     BINDINGS.iter().find(|binding| binding.action == action).map_or("", Binding::key)
 }
 
-fn key_name(key: KeyEvent) -> Option<String> {
+pub fn key_name(key: KeyEvent) -> Option<String> {
     let mut character = [0; 4];
     let name = match key.code {
         KeyCode::Char(' ') => "space",

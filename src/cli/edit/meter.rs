@@ -19,8 +19,10 @@ pub struct Meter {
 
 impl Meter {
     pub fn on_stderr() -> Self {
-        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        Self { sink: Box::new(std::io::stderr()), in_place: std::io::stderr().is_terminal() && !is_dumb }
+        Self {
+            sink: Box::new(std::io::stderr()),
+            in_place: std::io::stderr().is_terminal() && !super::is_dumb_terminal(),
+        }
     }
 
     pub fn silent() -> Self {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::say;
+use super::{has_screen, review, say};
 use crate::cli::exit;
 use crate::edit::words::{brackets, changed_words};
 use crate::edit::{Edit, Shelf, Standing};
@@ -36,14 +36,15 @@ impl Args {
         let shelf = Shelf::of(&Home::find()?);
         let within = self.path.as_deref().unwrap_or(Path::new("/"));
         // A file that is gone can still have proposals to reject.
-        let (mut edits, problems) = shelf.load(&within.canonicalize().or_else(|_| std::path::absolute(within))?);
-        problems.iter().for_each(|problem| exit::tell("warning", &format!("{problem:#}")));
+        let mut edits = load(&shelf, &within.canonicalize().or_else(|_| std::path::absolute(within))?);
         if edits.is_empty() {
             say("no proposals are open");
         } else if self.yes || self.reject {
             let standing = if self.yes { Standing::Accepted } else { Standing::Rejected };
             let failures = edits.iter_mut().filter_map(|edit| settle(&shelf, edit, standing).err());
             return Ok(failures.fold(ExitCode::SUCCESS, |_, error| exit::report(&error)));
+        } else if has_screen() {
+            return review(shelf, edits, None);
         } else {
             edits.iter().try_for_each(list)?;
         }
@@ -51,11 +52,21 @@ impl Args {
     }
 }
 
+pub fn load(shelf: &Shelf, within: &Path) -> Vec<Edit> {
+    let (edits, problems) = shelf.load(within);
+    problems.iter().for_each(|problem| exit::tell("warning", &format!("{problem:#}")));
+    edits
+}
+
 /// Accepts or rejects all that is open. What cannot be accepted is kept.
 pub fn settle(shelf: &Shelf, edit: &mut Edit, standing: Standing) -> Result<()> {
     let done = shelf.decide(edit, edit.all_open_to(standing)).inspect_err(|_| drop(shelf.keep(edit)))?;
-    let verb = if standing == Standing::Accepted { "accepted" } else { "rejected" };
-    say(&format!("{} {verb} in {}", counted(done.proposals.len() as u64, "proposal"), edit.file.display()));
+    say(&format!(
+        "{} {} in {}",
+        counted(done.proposals.len() as u64, "proposal"),
+        standing.word(),
+        edit.file.display()
+    ));
     match edit.open().count() {
         0 => Ok(()),
         left => Err(user_error(
