@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::{Outbox, TestCommands};
+use super::{OnDisk, Outbox, TestCommands};
 use crate::evidence::{Answer, MessageId, Session};
 
 /// All that the rest of the program knows about an agent.
@@ -25,6 +25,8 @@ pub struct Agent {
     pub session_reader: fn() -> Box<dyn Reader>,
     /// Reads a recorded stream or session file, whichever it is given.
     pub recording_reader: fn() -> Box<dyn Reader>,
+    /// Where the sessions that people start by hand are found, if they can be.
+    pub on_disk: Option<OnDisk>,
     /// Arguments that open a session in the agent's own interactive interface, if it has one.
     pub attach_args: fn(&Session) -> Option<Vec<String>>,
 }

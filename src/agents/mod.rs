@@ -9,6 +9,7 @@ mod endings;
 pub mod failure;
 mod json;
 mod lines;
+mod on_disk;
 mod outbox;
 mod pi;
 mod requests;
@@ -19,6 +20,7 @@ mod testing;
 pub use adapter::*;
 use endings::*;
 pub use lines::*;
+pub use on_disk::*;
 pub use outbox::*;
 pub use test_commands::*;
 

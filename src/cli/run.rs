@@ -67,7 +67,19 @@ impl Args {
             (None, prompt) => text_or_stdin(prompt.unwrap_or_default())?,
         };
         let Self { name, agent, model, base, include_dirty, verify, after, max_cost, max_tokens, .. } = self;
-        let new = NewTask { prompt, name, agent, model, base, include_dirty, verify, after, max_cost, max_tokens };
+        let new = NewTask {
+            prompt,
+            name,
+            agent,
+            model,
+            base,
+            include_dirty,
+            verify,
+            after,
+            max_cost,
+            max_tokens,
+            session: None,
+        };
         let tasks::Started { task, notes } = tasks::start(&context, new)?;
         notes.iter().for_each(|note| exit::tell("note", note));
         writeln!(std::io::stdout(), "{}", task.name())?;

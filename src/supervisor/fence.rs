@@ -94,7 +94,7 @@ impl Supervisor {
             receipts.extend(out.events.into_iter().filter(|event| matches!(event, AgentEvent::Receipt(_))));
         };
         // A process that died before its first prompt has no file.
-        let _ = std::fs::File::open(file)
+        let _ = crate::tasks::open_own_part(&self.store, &self.task, file)
             .and_then(|file| read_lines(file, (agent.session_reader)().as_mut(), keep_receipts));
         self.change(|change| receipts.iter().try_for_each(|receipt| change.record(receipt.clone())))
     }

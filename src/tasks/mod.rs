@@ -2,6 +2,7 @@
 
 mod attach;
 mod control;
+mod inherited;
 mod name;
 mod start;
 
@@ -11,6 +12,7 @@ use anyhow::Result;
 
 pub use self::attach::attach;
 pub use self::control::{answer, ask, cancel, resume, retry, say};
+pub use self::inherited::{Inherited, open_own_part};
 pub use self::start::{MAX_PROMPT_BYTES, NewTask, Started, start};
 use crate::error::user_error;
 use crate::home::Home;

@@ -4,7 +4,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::control::{CHECKOUT_NOTE, VERIFY_NOTE, call_supervisor};
-use super::{Context, name, refuse_inside_task};
+use super::{Context, Inherited, name, refuse_inside_task};
 use crate::config::{Dollars, Settings};
 use crate::error::user_error;
 use crate::evidence::{Money, SafeText, TaskId, TaskSpec};
@@ -28,6 +28,8 @@ pub struct NewTask {
     pub after: Vec<String>,
     pub max_cost: Option<Dollars>,
     pub max_tokens: Option<NonZeroU64>,
+    /// A session to continue, in place of a new one.
+    pub session: Option<Inherited>,
 }
 
 pub struct Started {
@@ -94,6 +96,7 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
         change.put_text(CHECKOUT_NOTE, &repo.checkout.to_string_lossy())?;
         new.verify.iter().try_for_each(|verify| change.put_text(VERIFY_NOTE, verify))?;
         change.put_settings(&settings)?;
+        new.session.iter().try_for_each(|session| session.record(home, &new.prompt, change))?;
         call_supervisor(change)
     })?;
     lock.into_iter().try_for_each(|lock| keeper::spawn(home, task.id, lock))?;

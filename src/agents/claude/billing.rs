@@ -26,6 +26,11 @@ impl Statement {
         }
     }
 
+    pub fn into_receipt(self, key: ReceiptKey) -> Receipt {
+        let cost = if self.guessed_price { Cost::Unpriced } else { Cost::Reported(self.cost) };
+        Receipt { key, tokens: self.tokens, cost, model: self.model }
+    }
+
     pub fn since(&self, earlier: &Self) -> Self {
         let cost = Money(self.cost.0.saturating_sub(earlier.cost.0));
         Self { tokens: self.tokens.growth_since(earlier.tokens), cost, ..self.clone() }

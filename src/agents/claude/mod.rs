@@ -4,6 +4,7 @@ mod billing;
 mod calls;
 mod control;
 mod invocation;
+mod on_disk;
 mod response;
 mod stream;
 #[cfg(test)]
@@ -26,5 +27,6 @@ pub const CLAUDE: Agent = Agent {
     adapter: |launch| Box::new(control::Control::new(launch)),
     session_reader: || Box::new(transcript::Receipts),
     recording_reader: || Box::<transcript::Recording>::default(),
+    on_disk: Some(on_disk::ON_DISK),
     attach_args: |session| Some(vec!["--resume".into(), session.id.to_string()]),
 };

@@ -36,13 +36,17 @@ impl Response {
     pub fn receipt(&self, cost: Cost) -> Option<Receipt> {
         let tokens = self.usage.tokens();
         let model = self.model.as_deref().map(SafeText::label).into();
-        (tokens.total() > 0).then(|| Receipt { key: ReceiptKey::of(&["claude", &self.id]), tokens, cost, model })
+        (tokens.total() > 0).then(|| Receipt { key: key(&self.id), tokens, cost, model })
     }
 
     pub fn end(&self) -> ResponseEnd {
         let thinking = self.usage.output_tokens_details.and_then(|details| details.thinking_tokens);
         counted_end(self.usage.output_tokens, thinking)
     }
+}
+
+pub fn key(response_id: &str) -> ReceiptKey {
+    ReceiptKey::of(&["claude", response_id])
 }
 
 /// How the run ends if a response that stopped for this reason is its last.

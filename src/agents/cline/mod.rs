@@ -24,5 +24,6 @@ pub const CLINE: Agent = Agent {
     adapter: |launch| Box::new(bridge::Bridge::new(launch)),
     session_reader: || Box::<stream::Recording>::default(),
     recording_reader: || Box::<stream::Recording>::default(),
+    on_disk: None,
     attach_args: |_| None,
 };

@@ -182,7 +182,7 @@ impl Adapter for Client {
 
     fn start(&mut self, prompt: &str, out: &mut Outbox) {
         self.prompt = Some(prompt.to_owned());
-        let client = json!({"name": "worktend", "version": env!("CARGO_PKG_VERSION")});
+        let client = json!({"name": super::CLIENT_NAME, "version": env!("CARGO_PKG_VERSION")});
         // The turn's whole diff, which would come again after every patch.
         let capabilities = json!({"experimentalApi": true, "optOutNotificationMethods": ["turn/diff/updated"]});
         call(HELLO, "initialize", json!({"clientInfo": client, "capabilities": capabilities}), out);

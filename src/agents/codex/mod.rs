@@ -2,6 +2,7 @@
 
 mod approvals;
 mod client;
+mod on_disk;
 mod rollout;
 mod stream;
 #[cfg(test)]
@@ -11,6 +12,9 @@ mod usage;
 mod wire;
 
 use super::Agent;
+
+/// How we introduce ourselves, which a rollout records as its `originator`.
+const CLIENT_NAME: &str = "worktend";
 
 pub const CODEX: Agent = Agent {
     name: "codex",
@@ -25,5 +29,6 @@ pub const CODEX: Agent = Agent {
     adapter: |launch| Box::new(client::Client::new(launch)),
     session_reader: || Box::<rollout::Recording>::default(),
     recording_reader: || Box::<rollout::Recording>::default(),
+    on_disk: Some(on_disk::ON_DISK),
     attach_args: |session| Some(vec!["resume".into(), session.id.to_string()]),
 };

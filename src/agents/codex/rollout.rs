@@ -51,7 +51,6 @@ impl Recording {
 struct Rollout {
     identified: bool,
     receipts: Receipts,
-    last_response: Option<String>,
     /// Each open call, and whether its item has reported a failure.
     open_calls: HashMap<String, bool>,
 }
@@ -84,13 +83,12 @@ impl Rollout {
 
     fn usage(&mut self, record: Payload, out: &mut Outbox) -> Option<()> {
         let usage = record.usage?;
-        if record.response_id.is_none() || record.response_id != self.last_response {
+        if self.receipts.is_new(record.response_id) {
             out.emit(AgentEvent::ResponseEnded(counted_end(
                 Some(usage.output_tokens),
                 Some(usage.reasoning_output_tokens),
             )));
             self.receipts.emit(record.turn_id?, usage.tokens(), record.model.as_deref(), out);
-            self.last_response = record.response_id;
         }
         Some(())
     }

@@ -7,7 +7,7 @@ use crate::agents::{Launch, Purpose};
 const EDIT_FEATURES_OFF: &str = "shell_tool unified_exec view_image multi_agent goals sleep_tool image_generation \
     tool_suggest apps plugins hooks";
 
-/// The method and its parameters. They hold no `cwd`: with one, Codex records the repository as trusted.
+/// The method and its parameters. A start holds no `cwd`: with one, Codex records the repository as trusted.
 pub fn opening(launch: &Launch) -> (&'static str, Value) {
     match &launch.purpose {
         Purpose::Task { resume, briefing, mailbox, .. } => {
@@ -24,6 +24,8 @@ pub fn opening(launch: &Launch) -> (&'static str, Value) {
             });
             let Some(session) = resume else { return ("thread/start", params) };
             params["threadId"] = json!(session.id);
+            // Otherwise the thread stays in the folder that it began in.
+            params["cwd"] = json!(launch.cwd.to_string_lossy());
             params["excludeTurns"] = json!(true);
             ("thread/resume", params)
         }

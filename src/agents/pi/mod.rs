@@ -1,5 +1,6 @@
 //! Pi, driven through its RPC mode.
 
+mod on_disk;
 mod response;
 mod rpc;
 mod session_file;
@@ -24,5 +25,6 @@ pub const PI: Agent = Agent {
     adapter: |launch| Box::new(rpc::Rpc::new(launch)),
     session_reader: || Box::<session_file::SessionFile>::default(),
     recording_reader: || Box::<stream::Recording>::default(),
+    on_disk: Some(on_disk::ON_DISK),
     attach_args: |session| Some(vec!["--session".into(), session.file.as_ref()?.to_str()?.into()]),
 };
