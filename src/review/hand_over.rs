@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Blocked;
 use super::merge::{finished_result, target_of, tip_of};
-use super::subject::Subject;
+use super::subject::{Subject, union};
 use crate::error::user_error;
 use crate::evidence::TaskId;
 use crate::progress::Task;
@@ -35,10 +35,7 @@ pub fn hand_over(context: &Context, id: TaskId, into: Option<&str>, blocked: &Bl
         subject.worktree.fast_forward(&commit)?;
     }
     let mut message = format!("The branch {target} has moved on, and has been merged into your working copy.");
-    let mut files = git.gained_markers(&tip, &merged.tree)?;
-    files.extend(merged.conflicts.into_iter().flatten());
-    files.sort();
-    files.dedup();
+    let files = union(git.gained_markers(&tip, &merged.tree)?, merged.conflicts.unwrap_or_default());
     if !files.is_empty() {
         message += &format!(
             " These files conflict: {}. Edit each so that it keeps the intent of both sides, and remove the conflict \

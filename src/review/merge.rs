@@ -226,10 +226,10 @@ impl<'a> Landing<'a> {
             return self.record(commit, Some("an interrupted merge had landed it")).map(Some);
         }
         let (base, checkout) = (self.base(&tip)?, git.checkout_of(&self.target)?);
-        let merged = git.merge_from(&base, &tip, &self.result)?;
+        let merged = self.subject.merge_onto(&base, &tip, &self.result)?;
         let dirty = || -> Result<Option<Blocked>> {
             let Some(checkout) = &checkout else { return Ok(None) };
-            let files = checkout.in_the_way(&tip, &merged.tree)?;
+            let files = checkout.in_the_way(&tip, &merged.tree, merged.conflicts.as_deref().unwrap_or_default())?;
             Ok((!files.is_empty()).then(|| Blocked::DirtyCheckout { checkout: checkout.dir().to_owned(), files }))
         };
         let blocked = |blocked| Ok(Some(Outcome::Blocked(blocked)));
@@ -267,10 +267,7 @@ impl<'a> Landing<'a> {
     }
 
     pub fn markers_left(&self, base: &str) -> Result<Option<Blocked>> {
-        if !self.subject.has_later_base() {
-            return Ok(None);
-        }
-        let files = self.subject.repo.gained_markers(base, &self.result)?;
+        let files = self.subject.unresolved(base, &self.result)?;
         Ok((!files.is_empty()).then_some(Blocked::Markers(files)))
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::subject::Subject;
+use super::subject::{Subject, union};
 use super::{Outlook, Overlap};
 use crate::evidence::SafeText;
 use crate::store::Reader;
@@ -60,6 +60,7 @@ fn conflicts(subject: &Subject, is_stacked: bool) -> Result<Option<Vec<SafeText>
     let Some((result, target)) = subject.result().zip(subject.target_tip()?) else { return Ok(None) };
     // The tasks under it will have landed first, so their work counts as well.
     let base = if is_stacked { subject.task.spec.start.clone() } else { subject.unlanded_base(&result, &target)? };
-    let files = subject.repo.merge_from(&base, &target, &result)?.conflicts.unwrap_or_default();
+    let files = subject.merge_onto(&base, &target, &result)?.conflicts.unwrap_or_default();
+    let files = union(files, subject.unresolved(&base, &result)?);
     Ok(Some(files.iter().map(|path| SafeText::path(path)).collect()))
 }

@@ -7,9 +7,11 @@ use super::subject::Subject;
 use super::{Blocked, MergeOptions, Outcome, Step, Strategy};
 use crate::error::user_error;
 use crate::evidence::TaskId;
-use crate::store::Store;
+use crate::store::{Store, Text};
 use crate::tasks::{Context, refuse_inside_task};
 use crate::worktree::git::Git;
+
+const PUSHED: Text = Text::Note("pushed");
 
 /// Gives the pull request's address. The task stays unmerged, since nothing has landed yet.
 pub fn pull_request(
@@ -33,11 +35,18 @@ pub fn pull_request(
         Err(blocked) => return Ok(Outcome::Blocked(blocked)),
     };
     let remote = remote_for(git, &landing.target)?;
-    let commit = match publishable(git, &landing, step)? {
+    let commit = match publishable(&subject, &landing, step)? {
         Ok(commit) => commit,
         Err(blocked) => return Ok(Outcome::Blocked(blocked)),
     };
-    git.call(["push", "--quiet", "--", &remote, &format!("{commit}:refs/heads/{branch}")]).bounded().run()?;
+    // Only what we pushed ourselves is ever replaced: a commit that someone added to the pull request stops the push.
+    let replaced = match store.text(id, PUSHED)? {
+        Some(pushed) if !git.is_ancestor(&pushed, &commit)? => Some(format!("--force-with-lease={branch}:{pushed}")),
+        _ => None,
+    };
+    let push = git.call(["push", "--quiet"]).args(replaced);
+    push.args(["--", &remote, &format!("{commit}:refs/heads/{branch}")]).bounded().run()?;
+    store.change(id, |change| change.put_text(PUSHED, &commit))?;
 
     let gh = |verb| git.call_program("gh", ["pr", verb]).env("GH_PROMPT_DISABLED", "1").bounded();
     let (title, body) = landing.message.split_once('\n').unwrap_or((&landing.message, ""));
@@ -53,15 +62,15 @@ pub fn pull_request(
 }
 
 /// The result, unless its history would publish more than the task's work; then a copy on top of the target.
-fn publishable(git: &Git, landing: &Landing, step: &mut dyn FnMut(Step)) -> Result<Result<String, Blocked>> {
-    let tip = landing.tip()?;
+fn publishable(subject: &Subject, landing: &Landing, step: &mut dyn FnMut(Step)) -> Result<Result<String, Blocked>> {
+    let (git, tip) = (&subject.repo, landing.tip()?);
     let (base, mut commit) = (landing.base(&tip)?, landing.result.clone());
     if let Some(markers) = landing.markers_left(&base)? {
         return Ok(Err(markers));
     }
     if !landing.is_history_own(&base, &tip)? {
         landing.refuse_unmerged_dependencies()?;
-        let merged = git.merge_from(&base, &tip, &commit)?;
+        let merged = subject.merge_onto(&base, &tip, &commit)?;
         if let Some(files) = merged.conflicts {
             return Ok(Err(Blocked::Conflict { target: landing.target.clone(), files }));
         }

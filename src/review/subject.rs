@@ -1,5 +1,6 @@
 //! A task as review sees it: its repository, what its work is measured against, and what it holds now.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -11,7 +12,7 @@ use crate::evidence::{Disposal, Ending, LifecycleEvent, TaskId};
 use crate::home::{Home, open_private};
 use crate::progress::Task;
 use crate::store::{Change, Reader, Store, Text, is_supervisor_alive};
-use crate::worktree::git::{Git, TreeChange};
+use crate::worktree::git::{Git, Merged, TreeChange};
 
 /// Commits that took the place of the task's base, newest first: results that landed, and targets merged into it.
 const LATER_BASES: Text = Text::Note("later bases");
@@ -25,6 +26,11 @@ pub(super) struct Subject {
 
 pub(super) fn reader(home: &Home) -> Result<Reader> {
     Reader::open(home)?.context("there are no tasks yet")
+}
+
+/// Sorted, and each once.
+pub(super) fn union(some: Vec<PathBuf>, more: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    some.into_iter().chain(more).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 impl Subject {
@@ -128,6 +134,33 @@ impl Subject {
         }
     }
 
+    /// Applies the work between `base` and `result` to `tip`.
+    pub fn merge_onto(&self, base: &str, tip: &str, result: &str) -> Result<Merged> {
+        let (git, start) = (&self.repo, &self.task.spec.start);
+        let mut merged = git.merge_from(base, tip, result)?;
+        // To git, a file that only the task's start holds (--include-dirty) looks deleted from the target, or renamed
+        // to any file like it, which would then get the task's edits.
+        if base != tip
+            && let Some(shared) = git.merge_base(start, tip)?.filter(|shared| shared != start)
+        {
+            let those = |old, new, wanted: fn(&TreeChange) -> bool| -> Result<BTreeSet<PathBuf>> {
+                Ok(git.changes(old, new)?.into_iter().filter(wanted).map(|change| change.path).collect())
+            };
+            let brought = those(&shared, start, |change| !change.old.exists())?;
+            let absent = those(base, tip, |change| !change.new.exists())?;
+            let stranded = &(&brought & &absent) & &those(base, result, |_| true)?;
+            if !stranded.is_empty() {
+                merged.conflicts = Some(union(merged.conflicts.unwrap_or_default(), stranded));
+            }
+        }
+        Ok(merged)
+    }
+
+    /// The files in which a conflict that was handed to the agent is still not resolved.
+    pub fn unresolved(&self, base: &str, result: &str) -> Result<Vec<PathBuf>> {
+        if self.later_bases.is_empty() { Ok(Vec::new()) } else { self.repo.gained_markers(base, result) }
+    }
+
     pub fn target_tip(&self) -> Result<Option<String>> {
         self.task.spec.target.as_deref().map_or(Ok(None), |target| self.repo.tip_of(target))
     }
@@ -146,9 +179,9 @@ impl Subject {
 
     /// The files that differ from `result` now, found by content and not by what the observer saw.
     pub fn changed_since_ending(&self, result: &str) -> Result<Vec<PathBuf>> {
-        let mut paths = Vec::new();
+        let mut paths = BTreeSet::new();
         if let Some(tip) = self.repo.tip_of(&self.task.spec.branch)?.filter(|tip| tip != result) {
-            paths = self.repo.changed_paths(result, &tip)?;
+            paths.extend(self.repo.changed_paths(result, &tip)?);
         }
         if self.worktree.is_checkout() {
             let snapshot = self.worktree.snapshot()?;
@@ -162,13 +195,7 @@ impl Subject {
             paths.extend(self.repo.changes(result, &snapshot.tree)?.into_iter().filter(is_late).map(|late| late.path));
             paths.extend(snapshot.nested);
         }
-        paths.sort();
-        paths.dedup();
-        Ok(paths)
-    }
-
-    pub fn has_later_base(&self) -> bool {
-        !self.later_bases.is_empty()
+        Ok(Vec::from_iter(paths))
     }
 
     pub fn add_later_base(&self, change: &mut Change, commit: &str) -> Result<()> {

@@ -141,9 +141,11 @@ impl Call<'_> {
         self
     }
 
-    /// Like `-c key=value`, for a call that has its subcommand already. A call takes one.
+    /// Like `-c key=value`, for a call that has its subcommand already.
     pub fn setting(self, key: &str, value: &str) -> Self {
-        let given: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+        let own = self.command.get_envs().find(|(name, _)| *name == "GIT_CONFIG_COUNT").and_then(|(_, count)| count);
+        let count = own.map(OsStr::to_owned).or_else(|| std::env::var_os("GIT_CONFIG_COUNT"));
+        let given: usize = count.and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0);
         self.env(&format!("GIT_CONFIG_KEY_{given}"), key)
             .env(&format!("GIT_CONFIG_VALUE_{given}"), value)
             .env("GIT_CONFIG_COUNT", given.saturating_add(1).to_string())

@@ -46,6 +46,7 @@ impl Git {
     /// The changes with renames found, and their patch. Files over `huge_bytes` pass as binary.
     pub fn changes_with_patch(&self, old: &str, new: &str, huge_bytes: u64) -> Result<(Vec<TreeChange>, Vec<u8>)> {
         let call = self.diff_tree(old, new, &["-z", "--raw", "--patch", "--find-renames", "--histogram"]);
+        let call = call.setting("diff.suppressBlankEmpty", "false");
         let mut output = call.setting("core.bigFileThreshold", &huge_bytes.to_string()).bytes()?;
         let (changes, rest) = parse(&output);
         output.drain(..output.len() - rest.len());

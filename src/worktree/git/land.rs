@@ -86,10 +86,12 @@ impl Git {
         operation_in(&checkout.git_dir()?).map_or(Ok(Some(checkout)), |operation| Err(busy(operation)))
     }
 
-    /// The files of this checkout whose uncommitted content a move between the two trees would overwrite.
-    pub fn in_the_way(&self, old: &str, new: &str) -> Result<Vec<PathBuf>> {
+    /// The files of this checkout whose uncommitted content a move between the two trees would overwrite,
+    /// and those of `also` that have such content.
+    pub fn in_the_way(&self, old: &str, new: &str, also: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let changes = self.changes(old, new)?;
-        let changed: BTreeSet<&Path> = changes.iter().map(|change| change.path.as_path()).collect();
+        let changed: BTreeSet<&Path> =
+            changes.iter().map(|change| &change.path).chain(also).map(PathBuf::as_path).collect();
         let folders: BTreeSet<&Path> = changed.iter().flat_map(|path| path.ancestors()).collect();
         let is_hit = |path: &PathBuf| {
             folders.contains(path.as_path()) || path.ancestors().any(|folder| changed.contains(folder))

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::call::split_paths;
 use super::status::list;
-use super::{Call, Git};
+use super::{Call, Change, Git, private};
 use crate::error::user_error;
 
 /// The outcome of a three-way merge. With conflicts, the tree holds their markers.
@@ -120,11 +120,17 @@ impl Git {
         }
         let git = self.using_index(copy);
         let entries = git.status()?;
-        let hidden = entries.iter().any(|entry| entry.staged && entry.change != super::Change::Staged);
+        if entries.is_empty()
+            && private::read(&git_dir)?.is_empty()
+            && let Ok(tree) = self.tree_of("HEAD")
+        {
+            return Ok(Snapshot { tree, nested: Vec::new(), staged: None });
+        }
+        let hidden = entries.iter().any(|entry| entry.staged && entry.change != Change::Staged);
         // An index with conflicts has no tree.
         let staged = hidden.then(|| git.call(["write-tree"]).text().ok()).flatten();
         git.stage(&entries, &git_dir)?;
-        let nested = entries.into_iter().filter(|entry| entry.change == super::Change::Repository);
+        let nested = entries.into_iter().filter(|entry| entry.change == Change::Repository);
         Ok(Snapshot {
             staged,
             tree: git.call(["write-tree"]).text()?,
