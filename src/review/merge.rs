@@ -1,6 +1,7 @@
 //! Lands a result. The commit is built in the object store and verified apart; one fast-forward is the only change.
 
 use std::fmt;
+use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use super::subject::{Subject, reader};
 use super::trial;
 use crate::error::user_error;
 use crate::evidence::{Disposal, SafeText, TaskId};
+use crate::home::open_private;
 use crate::platform::Marker;
 use crate::progress::{Standing, Task};
 use crate::store::{Reader, Store, Text};
@@ -18,7 +20,7 @@ use crate::worktree::git::{Git, commit_message, list};
 /// `RESULT COMMIT`, written before the target moves, so that a repeat after a kill can tell whether it did.
 const LANDING: Text = Text::Note("landing");
 /// How often to start over when the target moves under us.
-const ROUNDS: usize = 20;
+const ROUNDS: usize = 50;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Strategy {
@@ -244,15 +246,22 @@ impl<'a> Landing<'a> {
             return blocked(markers);
         }
         let (commit, note) = self.build(strategy, &base, &tip, &merged.tree)?;
+        for receiver in [Some(git), checkout.as_ref()].into_iter().flatten() {
+            self.subject.worktree.share_submodule_commits(&base, &self.result, receiver)?;
+        }
         if self.needs_verify(&merged.tree)? {
             if let Some(blocker) = dirty()?.map_or_else(|| self.verify(&commit, step), |dirty| Ok(Some(dirty)))? {
                 return blocked(blocker);
             }
-            // Verifying takes long enough for the user to have committed, or switched branches.
+            // Verifying takes long enough for the user to have switched branches.
             let folder = |checkout: &Option<Git>| checkout.as_ref().map(|git| git.dir().to_owned());
-            if self.tip()? != tip || folder(&git.checkout_of(&self.target)?) != folder(&checkout) {
+            if folder(&git.checkout_of(&self.target)?) != folder(&checkout) {
                 return Ok(None);
             }
+        }
+        let _turn = self.take_turn()?;
+        if self.tip()? != tip {
+            return Ok(None);
         }
         self.store.change(id, |change| change.put_text(LANDING, &format!("{} {commit}", self.result)))?;
         let moved = match &checkout {
@@ -264,6 +273,14 @@ impl<'a> Landing<'a> {
             Err(_) if self.tip()? != tip => Ok(None),
             Err(error) => dirty()?.map_or(Err(error), blocked),
         }
+    }
+
+    /// Git moves a checkout's files before its branch, so of two merges at once the loser would leave files behind.
+    fn take_turn(&self) -> Result<File> {
+        let repo = blake3::hash(self.subject.task.spec.repo.as_os_str().as_encoded_bytes()).to_hex();
+        let lock = open_private(&self.store.home.run(&format!("{repo}.merge")))?;
+        lock.lock()?;
+        Ok(lock)
     }
 
     pub fn markers_left(&self, base: &str) -> Result<Option<Blocked>> {

@@ -1,9 +1,9 @@
 //! Reads git's patch text into hunks, and finds the words that changed.
 
-use similar::{Algorithm, DiffOp};
-use unicode_segmentation::UnicodeSegmentation;
+use similar::ChangeTag;
 
 use super::{DiffLine, Hunk, LineKind, Span};
+use crate::edit::words::changed_words;
 use crate::evidence::SafeText;
 
 /// Comparing words takes time that grows with the square of a line's length.
@@ -115,32 +115,14 @@ fn compare(old: &str, new: &str) -> Option<(Vec<Span>, Vec<Span>)> {
     if old.len().max(new.len()) > LONGEST_COMPARED {
         return None;
     }
-    let (old_words, new_words) = (words(old), words(new));
-    let (mut old_spans, mut new_spans, mut shared) = (Vec::new(), Vec::new(), 0);
-    for op in similar::capture_diff_slices(Algorithm::Myers, &old_words, &new_words) {
-        let changed = !matches!(op, DiffOp::Equal { .. });
-        let (was, is) = (old_words[op.old_range()].concat(), new_words[op.new_range()].concat());
-        shared += if changed { 0 } else { visible(&was) };
-        for (spans, text) in [(&mut old_spans, was), (&mut new_spans, is)] {
-            spans.extend((!text.is_empty()).then(|| Span { text: text.into(), changed }));
-        }
-    }
-    (shared > 0 && 5 * shared >= visible(old) + visible(new)).then_some((old_spans, new_spans))
-}
-
-/// Prose keeps `a.b` together; code does not.
-fn words(line: &str) -> Vec<&str> {
-    let mut words = Vec::new();
-    for word in line.split_word_bounds() {
-        let mut start = 0;
-        for (at, mark) in word.match_indices(['.', ':', ',']) {
-            words.extend([&word[start..at], mark]);
-            start = at + mark.len();
-        }
-        words.push(&word[start..]);
-    }
-    words.retain(|word| !word.is_empty());
-    words
+    let pieces = changed_words(old, new);
+    let shared: usize = pieces.iter().filter(|(tag, _)| *tag == ChangeTag::Equal).map(|(_, text)| visible(text)).sum();
+    let without = |left_out: ChangeTag| {
+        let kept = pieces.iter().filter(|(tag, _)| *tag != left_out);
+        kept.map(|(tag, text)| Span { text: SafeText::new(text), changed: *tag != ChangeTag::Equal }).collect()
+    };
+    let is_alike = shared > 0 && 5 * shared >= visible(old) + visible(new);
+    is_alike.then(|| (without(ChangeTag::Insert), without(ChangeTag::Delete)))
 }
 
 fn visible(text: &str) -> usize {
@@ -165,8 +147,8 @@ mod tests {
     #[test]
     fn lines_are_numbered_and_only_changed_words_are_marked() {
         assert_eq!(
-            marked("@@ -7,3 +9,4 @@ fn a() -1\n keep\n-let n = cart.total();\n+// why\n+let n = cart.sum();\n end\n"),
-            ["7,9 keep", "8,0-let n = cart.[total]();", "0,10+// why", "0,11+let n = cart.[sum]();", "9,12 end"]
+            marked("@@ -7,3 +9,4 @@ fn a() -1\n keep\n-let n = total(cart);\n+// why\n+let n = sum(cart);\n end\n"),
+            ["7,9 keep", "8,0-let n = [total](cart);", "0,10+// why", "0,11+let n = [sum](cart);", "9,12 end"]
         );
     }
 

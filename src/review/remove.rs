@@ -33,7 +33,7 @@ pub struct Saved {
 impl fmt::Display for Saved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, saved_as, apart } = self;
-        write!(f, "Discarded {name}. Its work is saved as {saved_as}.")?;
+        write!(f, "Discarded {name}. Its work, apart from files that git ignores, is saved as {saved_as}.")?;
         write!(f, "\nGet it back with: git branch {name}-restored {saved_as}")?;
         apart.iter().try_for_each(|line| write!(f, "\n{line}"))
     }

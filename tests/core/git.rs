@@ -182,7 +182,7 @@ fn repeating_creation_never_resets_work() {
     write(worktree.join("work.txt"), "work");
     created(&world, "t");
     git(&world).commit_result(&spec, &spec.start, "Work").unwrap();
-    fs::remove_dir_all(&worktree).unwrap();
+    fs::remove_dir_all(worktree.parent().unwrap()).unwrap();
     created(&world, "t");
     assert_eq!(read(worktree.join("work.txt")), "work");
 }

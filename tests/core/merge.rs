@@ -7,7 +7,7 @@ mod remove;
 
 use std::path::PathBuf;
 
-use crate::git::{add_secret, executable, git_in, hook, read, write};
+use crate::git::{add_secret, add_submodule, executable, git_in, hook, read, write};
 use crate::support::{World, text};
 
 /// Runs a task to Done, and gives its worktree.
@@ -113,7 +113,7 @@ fn the_target_is_found_wherever_it_is_checked_out() {
 
     done(&world, "detached", "write c.txt c", &[]);
     has(&blocked(&world, &["detached"]), &["--into"]);
-    has(&blocked(&world, &["detached", "--into", "gone"]), &["no branch"]);
+    has(&blocked(&world, &["detached", "--into", "main~1"]), &["no branch"]);
     world.ok(&["merge", "detached", "--into", "main"]);
     assert_eq!(subjects(&world)[0], "Do detached");
 }
@@ -317,4 +317,27 @@ fn a_secret_that_the_agent_committed_reaches_no_history_of_the_target() {
         world.ok(&["merge", "t", flag]);
         assert!(!world.git(&["log", "--patch", "--format=", "main"]).contains("canary"), "{flag}");
     }
+}
+
+#[test]
+fn merges_at_once_all_land_and_leave_the_checkout_clean() {
+    let world = World::new();
+    let names = ["a", "b", "c", "d", "e", "f"];
+    names.iter().for_each(|name| drop(done(&world, name, &format!("write {name}.txt x"), &[])));
+    std::thread::scope(|threads| names.iter().for_each(|name| drop(threads.spawn(|| world.ok(&["merge", name])))));
+    assert_eq!(subjects(&world).len(), 1 + names.len());
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_commit_in_a_submodule_outlives_the_worktree() {
+    let world = World::new();
+    add_submodule(&world);
+    let script = "bash cd vendor/lib && echo better > lib.txt && git commit -qam Better";
+    done(&world, "t", script, &["--verify", "grep better vendor/lib/lib.txt"]);
+    world.commit("moved.txt", "");
+    world.ok(&["merge", "t"]);
+    world.ok(&["clean"]);
+    world.git(&["submodule", "update", "--no-fetch"]);
+    assert_eq!(read(world.repo.join("vendor/lib/lib.txt")), "better\n");
 }

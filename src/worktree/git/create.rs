@@ -88,6 +88,8 @@ impl Git {
         if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
             return Err(user_error("the folder is not empty", "Move it away, or give the task another name."));
         }
+        // Without the parent git cannot match the path to a worktree that was deleted by hand.
+        fs::create_dir_all(folder.parent().unwrap_or(folder))?;
         {
             // Only the registration takes turns; checking the files out is the slow part, and runs side by side.
             let _turn = take_turn(common)?;

@@ -44,7 +44,9 @@ impl Git {
     }
 
     pub fn tip_of(&self, branch: &str) -> Result<Option<String>> {
-        self.commit_of(&format!("refs/heads/{branch}"))
+        // Unlike rev-parse, this takes no `main~1` for a branch.
+        let output = self.call(["show-ref", "--verify", "--hash", &format!("refs/heads/{branch}")]).output()?;
+        Ok(output.succeeded().then(|| output.text()))
     }
 
     pub fn tree_of(&self, commit: &str) -> Result<String> {

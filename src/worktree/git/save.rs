@@ -80,9 +80,7 @@ impl Git {
             let own = ["rev-list", "-1", "HEAD", "--not", "--remotes", "--tags", "--not"];
             if !inner.call(own).args(&tips).text()?.is_empty() || !inner.status()?.is_empty() {
                 let saved_as = format!("{name}.submodules/{}", &commit[..12]);
-                let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-                let fetch = self.call(fetch).arg("--no-auto-gc").arg(inner.dir()).arg(format!("+{commit}:{saved_as}"));
-                fetch.setting("protocol.file.allow", "always").run()?;
+                self.copy_commit(&inner, &commit, &saved_as)?;
                 kept.push(Kept::Submodule { path: inner.dir().to_owned(), saved_as });
             }
             self.save_inner(&inner, &commit, name, kept)?;

@@ -65,6 +65,30 @@ impl Git {
         Ok(())
     }
 
+    /// Copies the submodule commits that `tip` points at from this worktree to the same submodules of `checkout`.
+    /// A commit that the agent made in one exists nowhere else.
+    pub fn share_submodule_commits(&self, base: &str, tip: &str, checkout: &Git) -> Result<()> {
+        if !self.dir().join(".gitmodules").is_file() {
+            return Ok(());
+        }
+        for change in checkout.changes(base, tip)?.into_iter().filter(|change| change.new.is_pointer()) {
+            let [from, to] = [self, checkout].map(|outer| outer.at(outer.dir().join(&change.path)));
+            let commit = &change.new.object;
+            let has_it = |git: &Git| git.commit_of(commit).map(|found| found.is_some());
+            if from.is_checkout() && to.is_checkout() && has_it(&from)? && !has_it(&to)? {
+                to.copy_commit(&from, commit, &format!("refs/worktend/merged/{commit}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn copy_commit(&self, from: &Git, commit: &str, name: &str) -> Result<()> {
+        let fetch =
+            ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"];
+        let fetch = self.call(fetch).arg(from.dir()).arg(format!("+{commit}:{name}"));
+        fetch.setting("protocol.file.allow", "always").run()
+    }
+
     /// Without this check git would act on whatever repository lies further up.
     pub fn is_checkout(&self) -> bool {
         self.dir().join(".git").exists()

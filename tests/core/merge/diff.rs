@@ -9,11 +9,11 @@ fn the_diff_of_a_running_task_holds_every_kind_of_change() {
     for file in ["gone.txt", "link", "run.sh"] {
         world.commit(file, &format!("#!/bin/sh\n{file}\n"));
     }
-    world.commit("cart.rs", "let n = cart.total();\n");
+    world.commit("cart.rs", "let n = total(cart);\n");
     world.start("t", "bash git mv 'old name.txt' nëw.txt && git commit -qm Move && touch moved\nhang", &[]);
     let worktree = world.worktree("t");
     eventually(|| "the agent's commit".into(), || std::fs::remove_file(worktree.join("moved")).ok());
-    write(worktree.join("cart.rs"), "let n = cart.sum();\n");
+    write(worktree.join("cart.rs"), "let n = sum(cart);\n");
     write(worktree.join("esc\x1b[2J.txt"), "\x1b]0;title\x07\n");
     write(worktree.join("huge.txt"), "line\n".repeat(400_000));
     write(worktree.join("logo.png"), b"\0\x01\x02");
@@ -39,7 +39,7 @@ fn the_diff_of_a_running_task_holds_every_kind_of_change() {
     ];
     assert_eq!(Vec::from_iter(world.ok(&["diff", "t", "--stat"]).lines()), listed);
     let shown = world.ok(&["diff", "t", "--words"]);
-    has(&shown, &["-let n = cart.[-total-]();\n+let n = cart.{+sum+}();"]);
+    has(&shown, &["-let n = [-total-](cart);\n+let n = {+sum+}(cart);"]);
     assert!(!shown.contains('\x1b'));
     assert_eq!(git_in(&world, &worktree, &["status", "--porcelain"]), status);
 
