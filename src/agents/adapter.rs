@@ -19,7 +19,7 @@ pub struct Agent {
     /// One line on how to install it, and one on how to sign in.
     pub install_hint: &'static str,
     pub sign_in_hint: &'static str,
-    pub reports_cost: bool,
+    pub pricing: Pricing,
     pub adapter: fn(Launch) -> Box<dyn Adapter>,
     /// Reads the agent's own session file, giving each receipt the key it has in the stream.
     pub session_reader: fn() -> Box<dyn Reader>,
@@ -29,6 +29,15 @@ pub struct Agent {
     pub on_disk: Option<OnDisk>,
     /// Arguments that open a session in the agent's own interactive interface, if it has one.
     pub attach_args: fn(&Session) -> Option<Vec<String>>,
+}
+
+/// When an agent reports what it has cost, which decides how soon a cost limit can stop it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pricing {
+    PerResponse,
+    /// Per response when it is signed in with an API key, and otherwise at the end of a run.
+    PerResponseWithKey,
+    Never,
 }
 
 /// What one agent process is started for.

@@ -5,6 +5,7 @@ use anyhow::Result;
 
 use super::control::{CHECKOUT_NOTE, VERIFY_NOTE, call_supervisor};
 use super::{Context, Inherited, name, refuse_inside_task};
+use crate::agents::Pricing;
 use crate::config::{Dollars, Settings};
 use crate::error::user_error;
 use crate::evidence::{Money, SafeText, TaskId, TaskSpec};
@@ -51,12 +52,16 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
     settings.pin_agent(&installed);
     let mut notes = Vec::new();
     let max_cost = new.max_cost.or(settings.max_cost).map(|usd| Money::from_usd(usd.0));
-    if max_cost.is_some() && !installed.agent.reports_cost {
+    if max_cost.is_some() && installed.agent.pricing == Pricing::Never {
         let blind = format!("{} reports no cost, so a cost limit cannot stop it", installed.agent.title);
         if new.max_cost.is_some() {
             return Err(user_error(blind, "Use --max-tokens instead."));
         }
         notes.push(format!("{blind}; use --max-tokens"));
+    }
+    if max_cost.is_some() && installed.agent.pricing == Pricing::PerResponseWithKey {
+        let title = installed.agent.title;
+        notes.push(format!("without an API key, {title} reports cost only when a run ends; --max-tokens acts sooner"));
     }
     let after = new.after.iter().map(|name| dependency(context, &repo.main, name)).collect::<Result<_>>()?;
     if new.include_dirty {

@@ -12,7 +12,7 @@ mod tests;
 mod transcript;
 mod wire;
 
-use super::Agent;
+use super::{Agent, Pricing};
 
 pub const CLAUDE: Agent = Agent {
     name: "claude",
@@ -23,7 +23,7 @@ pub const CLAUDE: Agent = Agent {
     tested_version: "2.1.358",
     install_hint: "Install it with `npm install -g @anthropic-ai/claude-code`.",
     sign_in_hint: "Run `claude` and type /login, or set ANTHROPIC_API_KEY.",
-    reports_cost: true,
+    pricing: Pricing::PerResponseWithKey,
     adapter: |launch| Box::new(control::Control::new(launch)),
     session_reader: || Box::new(transcript::Receipts),
     recording_reader: || Box::<transcript::Recording>::default(),

@@ -6,7 +6,7 @@ mod stream;
 mod tests;
 mod wire;
 
-use super::Agent;
+use super::{Agent, Pricing};
 
 const BRIDGE: &str = include_str!("bridge.mjs");
 
@@ -17,10 +17,11 @@ pub const CLINE: Agent = Agent {
     chosen_by_default: false,
     version_args: &["--input-type=module", "--eval", BRIDGE, "--", "--version"],
     tested_version: "0.2.2",
-    install_hint: "Install Node 22.19 or newer, then the SDK with `npm install -g @cline/sdk`.",
+    install_hint: "Install Node 22.19 or newer, run `npm install -g @cline/sdk`, and set CLINE_PROVIDER, \
+        CLINE_MODEL and CLINE_API_KEY.",
     sign_in_hint: "Set CLINE_PROVIDER (such as anthropic), CLINE_MODEL and CLINE_API_KEY, and CLINE_BASE_URL for an \
         endpoint of your own.",
-    reports_cost: true,
+    pricing: Pricing::PerResponse,
     adapter: |launch| Box::new(bridge::Bridge::new(launch)),
     session_reader: || Box::<stream::Recording>::default(),
     recording_reader: || Box::<stream::Recording>::default(),

@@ -11,7 +11,7 @@ mod thread;
 mod usage;
 mod wire;
 
-use super::Agent;
+use super::{Agent, Pricing};
 
 /// How we introduce ourselves, which a rollout records as its `originator`.
 const CLIENT_NAME: &str = "worktend";
@@ -25,7 +25,7 @@ pub const CODEX: Agent = Agent {
     tested_version: "0.177.4",
     install_hint: "Install it with `npm install -g @openai/codex`.",
     sign_in_hint: "Run `codex login`.",
-    reports_cost: false,
+    pricing: Pricing::Never,
     adapter: |launch| Box::new(client::Client::new(launch)),
     session_reader: || Box::<rollout::Recording>::default(),
     recording_reader: || Box::<rollout::Recording>::default(),

@@ -10,7 +10,7 @@ mod tests;
 mod tools;
 mod wire;
 
-use super::Agent;
+use super::{Agent, Pricing};
 
 pub const PI: Agent = Agent {
     name: "pi",
@@ -21,7 +21,7 @@ pub const PI: Agent = Agent {
     tested_version: "1.11.0",
     install_hint: "Install it with `npm install -g @earendil-works/pi-coding-agent`.",
     sign_in_hint: "Run `pi` and type /login, or set your provider's API key.",
-    reports_cost: true,
+    pricing: Pricing::PerResponse,
     adapter: |launch| Box::new(rpc::Rpc::new(launch)),
     session_reader: || Box::<session_file::SessionFile>::default(),
     recording_reader: || Box::<stream::Recording>::default(),
