@@ -19,8 +19,14 @@ pub fn opening(launch: &Launch) -> (&'static str, Value) {
                 "developerInstructions": briefing,
                 // Unlike `writable_roots`, this adds to the user's own list.
                 "runtimeWorkspaceRoots": [launch.cwd.to_string_lossy(), mailbox.to_string_lossy()],
-                // Otherwise nothing is printed while a patch is generated, and a long one looks like a hang.
-                "config": {"features.apply_patch_streaming_events": true},
+                "config": {
+                    // A login shell resets PATH, and `worktend ask` with it. Ours is the user's already.
+                    "allow_login_shell": false,
+                    // Otherwise nothing is printed while a patch is generated, and a long one looks like a hang.
+                    "features.apply_patch_streaming_events": true,
+                    // Otherwise a message cuts off the response in flight, whose usage is then never reported.
+                    "features.instant_interrupt": false,
+                },
             });
             let Some(session) = resume else { return ("thread/start", params) };
             params["threadId"] = json!(session.id);
@@ -30,6 +36,7 @@ pub fn opening(launch: &Launch) -> (&'static str, Value) {
             ("thread/resume", params)
         }
         Purpose::Edit { system_prompt } => {
+            // No setting removes the patch tool; the sandbox refuses it.
             let mut config = json!({"project_doc_max_bytes": 0, "web_search": "disabled"});
             for feature in EDIT_FEATURES_OFF.split(' ') {
                 config[format!("features.{feature}")] = json!(false);
@@ -39,7 +46,6 @@ pub fn opening(launch: &Launch) -> (&'static str, Value) {
                 "ephemeral": true,
                 "sandbox": "read-only",
                 "approvalPolicy": "never",
-                "environments": [],
                 "baseInstructions": system_prompt,
                 "config": config,
             });

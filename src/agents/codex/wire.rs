@@ -91,13 +91,15 @@ impl TurnError {
         let detail = self.info.as_object().and_then(|info| info.values().next());
         let status =
             detail.and_then(|detail| detail["httpStatusCode"].as_u64().or(detail["http_status_code"].as_u64()));
+        let message = self.message.as_deref().unwrap_or_default();
         match self.info.as_str().unwrap_or_default().replace('_', "").to_lowercase().as_str() {
             "contextwindowexceeded" => Reason::Context,
             "unauthorized" => Reason::Auth,
             class if class.ends_with("limitexceeded") => Reason::RateLimit,
+            _ if message.ends_with("max_output_tokens") => Reason::Truncated,
             _ => {
                 let status = status.and_then(|status| u16::try_from(status).ok());
-                failure::reason(status, self.message.as_deref().unwrap_or_default())
+                failure::reason(status, message)
             }
         }
     }
