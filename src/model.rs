@@ -28,6 +28,7 @@ use crate::evidence::{Known, Moment, SafeText, TaskId, codes};
 use crate::lifecycle::{self, Refusal};
 use crate::progress::{State, Task};
 use crate::review::{Comment, DiffLine};
+use crate::sessions::Presence;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Model {
@@ -39,6 +40,9 @@ pub struct Model {
     pub list: TaskList,
     /// The selected task, once it is read.
     pub shown: Option<Shown>,
+    /// Why the selected task could not be read. The other tasks stay usable.
+    pub unreadable: Option<(TaskId, Problem)>,
+    pub session_top: usize,
     pub tab: Tab,
     pub focus: Focus,
     pub split: Split,
@@ -65,6 +69,7 @@ pub struct Setup {
     pub theme: Theme,
     pub reduced_motion: bool,
     pub notify: bool,
+    pub watch_sessions: bool,
     pub opened: Moment,
 }
 
@@ -151,6 +156,12 @@ impl Model {
 
     /// Why a verb does not fit the selected task. The kernel is asked, and is asked again when the command runs.
     pub fn refusal(&self, verb: Verb) -> Option<&'static str> {
+        match (self.list.selected_session().map(|session| session.presence), verb) {
+            (Some(Known::Is(Presence::Live)), Verb::Say) => return Some("It is still open; quit it there first"),
+            (Some(_), Verb::Say) => return None,
+            (Some(_), _) => return Some("This session is watched, not supervised"),
+            (None, _) => {}
+        }
         let Some(Shown { task, .. }) = &self.shown else { return Some("No task is selected") };
         let (policy, alive) = (task.watch.policy, task.supervised && !self.list.orphans().contains(&task.id));
         let refusal = match verb {

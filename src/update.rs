@@ -23,6 +23,10 @@ pub fn update(mut model: Model, msg: Msg) -> (Model, Vec<Command>) {
         Msg::Ticked(now) => model.now = now,
         Msg::Listed { rows, last } => data::listed(&mut model, rows, last),
         Msg::RowsChanged(rows) => commands = data::rows_changed(&mut model, rows),
+        Msg::SessionsListed(sessions) => {
+            data::keeping_selection_in_view(&mut model, |list| list.set_sessions(sessions))
+        }
+        Msg::Unreadable(task, problem) => model.unreadable = Some((task, problem)),
         Msg::Projected(task) => match &mut model.shown {
             Some(shown) if shown.task.id == task.id => data::projected(shown, *task),
             _ => model.shown = Some(Shown::new(*task)),
@@ -81,7 +85,8 @@ fn paste(model: &mut Model, text: &str) {
 
 /// Brings what is derived from the selection and the size into line with them.
 fn settle(model: &mut Model) {
-    model.shown.take_if(|shown| Some(shown.task.id) != model.list.selected);
+    model.shown.take_if(|shown| Some(shown.task.id) != model.list.selected());
+    model.unreadable.take_if(|(task, _)| Some(*task) != model.list.selected());
     let dialog_width = dialog_text_width(model.size);
     model.dialog.iter_mut().for_each(|dialog| dialog.set_width(dialog_width));
     let pane = layout(model).pane;

@@ -12,6 +12,7 @@ pub enum Purpose {
     Help,
     Report,
     NewTask,
+    TakeUp,
     Say(TaskId),
     Question(TaskId, WaitId),
     Approval(TaskId, WaitId),
@@ -39,7 +40,7 @@ impl Purpose {
         use Purpose::*;
         match self {
             Help | Report | Proposals => &[Scope::Reading, Scope::Move],
-            NewTask | Say(_) | Instruct => &[Scope::Typing],
+            NewTask | TakeUp | Say(_) | Instruct => &[Scope::Typing],
             Question(..) => &[Scope::Replying, Scope::Typing],
             Comment(..) => &[Scope::Commenting, Scope::Typing],
             Merge(_) => &[Scope::Merging, Scope::Typing],
@@ -78,6 +79,7 @@ pub enum Matter {
     Nothing,
     Line(SafeText, DiffLine),
     Message(String),
+    Session(SafeText),
     Strategy(Strategy),
     /// With its commit message.
     Merge(Strategy, String),

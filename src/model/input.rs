@@ -23,6 +23,11 @@ impl TextInput {
         Self { cursor: text.len(), text }
     }
 
+    /// With the cursor at the end of the first line, as suits a commit message.
+    pub fn at_first_line(text: String) -> Self {
+        Self { cursor: text.find('\n').unwrap_or(text.len()), text }
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

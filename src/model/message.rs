@@ -9,6 +9,7 @@ use super::{Page, Purpose};
 use crate::evidence::{Answer, Moment, SafeText, TaskId, WaitId};
 use crate::progress::{Row, Task};
 use crate::review::{Blocked, Diff, Late, Outlook, Strategy};
+use crate::sessions::Watched;
 
 #[derive(Clone, Debug)]
 pub enum Msg {
@@ -20,6 +21,8 @@ pub enum Msg {
         last: bool,
     },
     RowsChanged(Vec<Row>),
+    SessionsListed(Vec<Watched>),
+    Unreadable(TaskId, Problem),
     /// Taken whole from the store, so the screen can never disagree with `status`.
     Projected(Box<Task>),
     OutputRead(Page),
@@ -48,6 +51,7 @@ pub enum Command {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Job {
     Start(String),
+    TakeUp { session: SafeText, prompt: String },
     Say(TaskId, String),
     ReadRequest(TaskId, WaitId),
     Answer(TaskId, WaitId, Answer),

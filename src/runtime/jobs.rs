@@ -6,16 +6,17 @@ use super::edit_turns;
 use crate::evidence::TaskId;
 use crate::model::{Job, Outcome, Problem, Survey, Surveyed};
 use crate::review::{self, MergeOptions, Step};
+use crate::sessions;
 use crate::store::{Reader, Text};
 use crate::tasks::{self, Context, NewTask, Started};
 
 pub fn run(context: &Context, job: Job, step: &mut dyn FnMut(Step)) -> Result<Outcome> {
     let done = |words: &'static str| move |_| Outcome::Done(words.to_owned());
+    let new = |prompt| NewTask { prompt, ..NewTask::default() };
+    let started = |Started { task, notes }| Outcome::Started { row: task.row(), notes };
     match job {
-        Job::Start(prompt) => {
-            let Started { task, notes } = tasks::start(context, NewTask { prompt, ..NewTask::default() })?;
-            Ok(Outcome::Started { row: task.row(), notes })
-        }
+        Job::Start(prompt) => tasks::start(context, new(prompt)).map(started),
+        Job::TakeUp { session, prompt } => sessions::take_up(context, session.as_str(), new(prompt), &()).map(started),
         Job::ReadRequest(task, wait) => {
             let request = Reader::open(&context.home)?.context("the store is gone")?.text(task, Text::Request(wait))?;
             request.map(Outcome::Body).context("the store lacks the text of this request")
@@ -40,10 +41,12 @@ pub fn run(context: &Context, job: Job, step: &mut dyn FnMut(Step)) -> Result<Ou
             let report = review::clean_report(&review::clean(context, dry_run)?, dry_run);
             Ok(if dry_run { Outcome::Body(report) } else { Outcome::Report(report) })
         }
-        Job::ListFiles => Ok(Outcome::Files(edit_turns::files())),
-        Job::ReadFile(path) => edit_turns::preview(&path).map(|text| Outcome::File { path, text }),
-        Job::Edit { file, lines, instruction } => edit_turns::edit(&file, lines, &instruction).map(Outcome::Done),
-        Job::Proposals => edit_turns::proposals().map(Outcome::Done),
+        Job::ListFiles => Ok(Outcome::Files(edit_turns::files(context))),
+        Job::ReadFile(path) => edit_turns::preview(context, &path).map(|text| Outcome::File { path, text }),
+        Job::Edit { file, lines, instruction } => {
+            edit_turns::edit(context, &file, lines, &instruction).map(Outcome::Done)
+        }
+        Job::Proposals => edit_turns::proposals(context).map(Outcome::Done),
     }
 }
 

@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 use super::{Engine, Terminal, block_on, editor, jobs, theme_from_environment};
 use crate::config::Settings;
 use crate::evidence::{SafeText, TaskId};
-use crate::model::{Command, Job, Model, Msg, Problem, Purpose, Setup, Size};
+use crate::model::{Command, Job, Model, Msg, Problem, Purpose, Setup};
 use crate::platform::{self, Marker};
 use crate::review::Step;
 use crate::store::Doorbell;
@@ -38,7 +38,11 @@ pub fn open(context: Context, options: Options) -> Result<()> {
     block_on(async {
         let model = first_model(&context, options)?;
         let terminal = Terminal::enter()?;
-        let engine = start(&context, model, terminal.size())?;
+        let mut feed = Feed::new(&context.home, context.repo_path());
+        if model.setup.watch_sessions {
+            feed.watch_sessions();
+        }
+        let engine = Engine::start(Model { size: terminal.size(), ..model }, feed)?;
         let (outbox, inbox) = mpsc::unbounded_channel();
         let mut screen = Screen { context, terminal, engine, jobs: JoinSet::new(), outbox, verifying: Arc::default() };
         let closed = screen.run(&bell, inbox).await;
@@ -54,15 +58,12 @@ pub fn first_model(context: &Context, Options { all, select, banner }: Options) 
         theme: theme_from_environment(),
         reduced_motion: settings.reduced_motion,
         notify: settings.notify,
+        watch_sessions: settings.watch_sessions,
         opened: now,
     };
     let mut model = Model { all: all || setup.repo.is_none(), setup, now, ..Model::default() };
-    model.list.selected = select;
+    select.into_iter().for_each(|id| model.list.select(id));
     Ok(model)
-}
-
-pub fn start(context: &Context, model: Model, size: Size) -> Result<Engine<Feed>> {
-    Engine::start(Model { size, ..model }, Feed::new(&context.home, context.repo_path()))
 }
 
 struct Screen {

@@ -9,6 +9,7 @@ use crate::agents::AnswerPart;
 use crate::evidence::{Known, Moment, TaskId};
 use crate::home::Home;
 use crate::model::{Loaded, Model, Msg, Page, Stretch, Tab};
+use crate::sessions::{Presence, Watched, Watcher};
 use crate::store::{Piece, Place, Reader, Revision, is_supervisor_alive};
 use crate::view::layout::layout;
 use crate::{platform, tasks};
@@ -37,6 +38,10 @@ pub struct Feed {
     revision: Revision,
     /// The oldest row that has been listed.
     listed_to: Option<TaskId>,
+    watcher: Option<Watcher>,
+    sessions: Vec<Watched>,
+    /// Whether the model lacks the sessions as they are here.
+    sessions_untold: bool,
     orphans_checked: Option<Moment>,
     processes_counted: Option<Moment>,
 }
@@ -49,9 +54,39 @@ impl Feed {
             reader: None,
             revision: Revision::default(),
             listed_to: None,
+            watcher: None,
+            sessions: Vec::new(),
+            sessions_untold: false,
             orphans_checked: None,
             processes_counted: None,
         }
+    }
+
+    /// Keeps up with the sessions that were started by hand.
+    pub fn watch_sessions(&mut self) {
+        self.watcher = Some(Watcher::start(&self.home));
+        self.look_for_sessions();
+    }
+
+    pub fn set_sessions(&mut self, sessions: Vec<Watched>) {
+        (self.sessions, self.sessions_untold) = (sessions, true);
+    }
+
+    fn look_for_sessions(&mut self) {
+        if let Some(sessions) = self.watcher.as_mut().and_then(Watcher::news) {
+            self.set_sessions(sessions);
+        }
+    }
+
+    /// A live session is listed wherever it runs.
+    fn untold_sessions(&mut self, model: &Model) -> Option<Msg> {
+        std::mem::take(&mut self.sessions_untold).then(|| {
+            let is_listed = |session: &&Watched| {
+                session.presence == Known::Is(Presence::Live)
+                    || self.scope(model).is_none_or(|repo| session.is_in(repo))
+            };
+            Msg::SessionsListed(self.sessions.iter().filter(is_listed).cloned().collect())
+        })
     }
 
     /// There is no store until the first task is run.
@@ -79,11 +114,19 @@ impl Source for Feed {
         if model.list.loaded == Loaded::Nothing {
             self.connect()?;
             self.revision = self.reader.as_ref().map(Reader::revision).transpose()?.unwrap_or_default();
-            self.listed_to = None;
+            (self.listed_to, self.sessions_untold) = (None, true);
             return self.next_rows(model, FIRST_ROWS).map(Some);
         }
-        let Some((reader, id)) = self.reader.as_ref().zip(model.list.selected) else { return Ok(None) };
-        let Some(shown) = &model.shown else { return Ok(Some(Msg::Projected(Box::new(reader.task(id)?)))) };
+        if let Some(sessions) = self.untold_sessions(model) {
+            return Ok(Some(sessions));
+        }
+        let Some((reader, id)) = self.reader.as_ref().zip(model.list.selected()) else { return Ok(None) };
+        let Some(shown) = &model.shown else {
+            return Ok(model.unreadable.is_none().then(|| match reader.task(id) {
+                Ok(task) => Msg::Projected(Box::new(task)),
+                Err(error) => Msg::Unreadable(id, error.into()),
+            }));
+        };
         let body = layout(model).pane.body;
         let stretch = shown.output.lacking(body.height).filter(|_| model.tab == Tab::Output && !body.is_empty());
         stretch.map(|stretch| read_output(reader, id, stretch).map(Msg::OutputRead)).transpose()
@@ -91,8 +134,10 @@ impl Source for Feed {
 
     fn news(&mut self, model: &Model) -> Result<Vec<Msg>> {
         self.connect()?;
-        let Some(reader) = &self.reader else { return Ok(Vec::new()) };
-        let (mut news, revision) = (Vec::new(), reader.revision()?);
+        self.look_for_sessions();
+        let mut news = Vec::from_iter(self.untold_sessions(model));
+        let Some(reader) = &self.reader else { return Ok(news) };
+        let revision = reader.revision()?;
         if revision != self.revision {
             let rows = reader.rows_changed_since(self.scope(model), self.revision)?;
             if rows.iter().any(|row| model.list.orphans().contains(&row.id)) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::evidence::Moment;
-use crate::model::Model;
+use crate::model::{Entry, Model};
 use crate::view::layout::layout;
 
 const INPUT_GAP_MS: u64 = 16;
@@ -12,7 +12,7 @@ const LIVE_GAP_MS: u64 = 100;
 const LOOK_GAP_MS: u64 = 20;
 
 /// How often the ages on the screen change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ages {
     Never,
     EveryMinute,
@@ -21,16 +21,15 @@ pub enum Ages {
 
 impl Ages {
     pub fn of(model: &Model) -> Self {
-        let running = model.shown.as_ref().is_some_and(|shown| shown.task.ending().is_none());
-        let selected = model.list.selected.and_then(|id| model.list.row(id));
-        let mut rows = model.list.visible(layout(model).list.body.height).chain(selected).peekable();
-        if rows.peek().is_none() {
-            Self::Never
-        } else if running || rows.any(|row| !row.state.has_ended() || model.now.since(row.since).as_secs() < 60) {
-            Self::EverySecond
-        } else {
-            Self::EveryMinute
-        }
+        let is_recent = |at| model.now.since(at).as_secs() < 60;
+        let ages = |entry| match entry {
+            Entry::Task(row) if !row.state.has_ended() || is_recent(row.since) => Self::EverySecond,
+            Entry::Session(session) if session.last_activity.get().is_some_and(is_recent) => Self::EverySecond,
+            Entry::Task(_) | Entry::Session(_) => Self::EveryMinute,
+            Entry::NoTasks | Entry::SessionsHeading => Self::Never,
+        };
+        let selected = model.list.position().and_then(|position| model.list.entry(position));
+        model.list.visible(layout(model).list.body.height).chain(selected).map(ages).max().unwrap_or(Self::Never)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::{dialogs, edit, review, verbs};
 use crate::model::{Action, Command, Dialog, Focus, Job, Model, Motion, Purpose, Staleness, Tab, TextInput, Tone};
-use crate::view::detail;
 use crate::view::layout::{Arrangement, layout};
+use crate::view::pane;
 
 pub fn perform(model: &mut Model, action: Action) -> Option<Command> {
     if model.dialog.is_some() {
@@ -22,6 +22,7 @@ pub fn perform(model: &mut Model, action: Action) -> Option<Command> {
         Action::NextTab => show(model, Tab::ALL[(model.tab as usize + 1) % Tab::ALL.len()]),
         Action::PreviousTab => show(model, Tab::ALL[(model.tab as usize + Tab::ALL.len() - 1) % Tab::ALL.len()]),
         Action::NextNeeding => next_needing(model),
+        Action::ToggleSessions => toggle_sessions(model),
         Action::ClearFilter => {
             model.focus = Focus::List;
             edit_filter(model, |filter| *filter = TextInput::default());
@@ -84,11 +85,11 @@ pub fn set_split(model: &mut Model, list_size: usize) {
 
 pub fn scroll_pane(model: &mut Model, by: isize) {
     let body = layout(model).pane.body;
-    let last_top = || detail::below_the_fold(model, body.width).len().saturating_sub(body.height);
-    let last_top = if model.tab == Tab::Detail { last_top() } else { 0 };
-    let Some(shown) = &mut model.shown else { return };
+    let last_top = pane::total_rows(model).saturating_sub(body.height);
+    let moved = |top: usize| top.min(last_top).saturating_add_signed(by).min(last_top);
+    let Some(shown) = &mut model.shown else { return model.session_top = moved(model.session_top) };
     match model.tab {
-        Tab::Detail => shown.detail_top = shown.detail_top.min(last_top).saturating_add_signed(by).min(last_top),
+        Tab::Detail => shown.detail_top = moved(shown.detail_top),
         Tab::Output => shown.output.scroll(by, body.height),
         Tab::Diff => review::scroll(model, by),
     }
@@ -98,7 +99,7 @@ fn move_in_pane(model: &mut Model, motion: Motion) {
     match (&mut model.shown, model.tab, motion) {
         (Some(shown), Tab::Output, Motion::Start) => shown.output.go_to_start(),
         (Some(shown), Tab::Output, Motion::End) => shown.output.go_to_end(),
-        (_, Tab::Diff, _) => review::move_cursor(model, motion.rows(layout(model).pane.body.height)),
+        (Some(_), Tab::Diff, _) => review::move_cursor(model, motion.rows(layout(model).pane.body.height)),
         _ => scroll_pane(model, motion.rows(layout(model).pane.body.height)),
     }
 }
@@ -128,9 +129,17 @@ fn show(model: &mut Model, tab: Tab) {
 
 fn next_needing(model: &mut Model) {
     match model.list.next_needing() {
-        Some(id) => model.list.selected = Some(id),
+        Some(id) => model.list.select(id),
         None => model.notice = Some(Tone::Good.says("No listed task needs you")),
     }
+    reveal_selection(model);
+}
+
+fn toggle_sessions(model: &mut Model) {
+    let Some(first) = model.list.first_session() else { return tell(model, "No session started by hand is listed") };
+    let position = if model.list.selected_session().is_some() { 0 } else { first };
+    model.list.select_at(position);
+    model.list.top = position.saturating_sub(1);
     reveal_selection(model);
 }
 

@@ -2,7 +2,7 @@
 
 use super::actions::reveal_selection;
 use crate::evidence::{Known, SafeText};
-use crate::model::{Command, Loaded, Model, Page, Shown, Staleness};
+use crate::model::{Command, Loaded, Model, Page, Shown, Staleness, TaskList};
 use crate::progress::{Phase, Row, Task};
 use crate::view::layout::layout;
 use crate::view::wording::phase_and_standing;
@@ -24,15 +24,18 @@ pub fn rows_changed(model: &mut Model, rows: Vec<Row>) -> Vec<Command> {
     let commands = notifications.map(|text| Command::Notify(SafeText::from(text))).collect();
     let ended = rows.iter().any(|row| row.state.has_ended());
     model.outlooks.age(if ended { Staleness::Stale } else { Staleness::Drifting });
+    keeping_selection_in_view(model, |list| list.merge(rows));
+    commands
+}
+
+/// A new row above the selection must not push it out of sight.
+pub fn keeping_selection_in_view(model: &mut Model, change: impl FnOnce(&mut TaskList)) {
     let height = layout(model).list.body.height;
-    let is_in_view = |model: &Model| model.list.visible(height).any(|row| Some(row.id) == model.list.selected);
-    let was_in_view = is_in_view(model);
-    model.list.merge(rows);
-    // A new task at the top must not push the selection out of sight.
-    if was_in_view && !is_in_view(model) {
+    let was_in_view = model.list.position().is_none_or(|at| (model.list.top..model.list.top + height).contains(&at));
+    change(&mut model.list);
+    if was_in_view {
         reveal_selection(model);
     }
-    commands
 }
 
 /// Whether the task has just begun to wait, stalled or ended.

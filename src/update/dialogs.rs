@@ -78,6 +78,7 @@ fn job(dialog: &Dialog, action: Action) -> Option<Job> {
     let merge = |task, strategy: &Strategy, message, late| Job::Merge { task, strategy: *strategy, message, late };
     Some(match (dialog.purpose, action, &dialog.matter) {
         (For::NewTask, Submit, _) => Job::Start(text()?),
+        (For::TakeUp, Submit, Matter::Session(id)) => Job::TakeUp { session: id.clone(), prompt: text()? },
         (For::Say(task), Submit, _) => Job::Say(task, text()?),
         (For::SendComments(task), Submit, Matter::Message(message)) => Job::Say(task, message.clone()),
         (For::Question(task, wait), Submit, _) => Job::Answer(task, wait, Answer::Text(text()?)),

@@ -1,7 +1,7 @@
 //! Choosing what an edit turn works on: a file, its lines, and an instruction.
 
 use super::dialogs::{close, open};
-use crate::model::{Command, Dialog, Job, Matter, Model, Pick, Purpose, TextInput, Tone};
+use crate::model::{Command, Dialog, Job, Matter, Model, Pick, Purpose, TextInput, Tone, has_words};
 
 const MOST_MATCHES: usize = 500;
 
@@ -16,11 +16,12 @@ pub fn begin(model: &mut Model) -> Command {
 pub fn match_files(dialog: &mut Dialog) {
     let (Matter::Files(files), Some(input)) = (&dialog.matter, &dialog.input) else { return };
     let typed = input.text().to_lowercase();
-    let fits = |path: &&String| {
-        let path = path.to_lowercase();
-        typed.split_whitespace().all(|word| path.contains(word))
-    };
-    let matches = files.iter().filter(fits).take(MOST_MATCHES).map(|path| Tone::Plain.says(path)).collect();
+    let matches = files
+        .iter()
+        .filter(|path| has_words(&[path], &typed))
+        .take(MOST_MATCHES)
+        .map(|path| Tone::Plain.says(path))
+        .collect();
     dialog.set_problem(Vec::new());
     dialog.set_body(matches);
     dialog.pick = Some(Pick::default());

@@ -73,7 +73,7 @@ fn click(model: &mut Model, at: Point) -> Option<Command> {
     } else if layout.list.frame.contains(at) {
         model.focus = Focus::List;
         let row = layout.list.body.contains(at).then(|| model.list.top + at.y - layout.list.body.y);
-        row.filter(|row| *row < model.list.passing()).into_iter().for_each(|row| model.list.select_at(row));
+        row.filter(|row| *row < model.list.lines()).into_iter().for_each(|row| model.list.select_at(row));
     } else if layout.pane.inner.contains(at) {
         (model.focus, model.drag) = (Focus::Pane, Some(Drag::Text { from: at, to: at }));
         if model.tab == Tab::Diff && layout.pane.body.contains(at) {

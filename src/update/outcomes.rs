@@ -33,7 +33,8 @@ pub fn finished(model: &mut Model, purpose: Purpose, outcome: Result<Outcome, Pr
         }
         (Ok(Outcome::Body(text)), Some(dialog)) => dialog.set_body(vec![Tone::Plain.says(text.trim_end())]),
         (Ok(Outcome::Draft(text)), Some(dialog)) => {
-            dialog.input = dialog.input.take().filter(|typed| !typed.text().is_empty()).or(Some(TextInput::new(text)));
+            dialog.input =
+                dialog.input.take().filter(|typed| !typed.text().is_empty()).or(Some(TextInput::at_first_line(text)));
             dialog.busy = false;
         }
         (Ok(Outcome::Files(files)), Some(dialog)) => {
@@ -70,7 +71,7 @@ fn select_new(model: &mut Model, row: Row) {
     let id = row.id;
     // The store may have told of a newer row already.
     model.list.merge(Vec::from_iter(model.list.row(id).is_none().then_some(row)));
-    model.list.selected = Some(id);
+    model.list.select(id);
     reveal_selection(model);
 }
 

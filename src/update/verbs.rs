@@ -4,7 +4,7 @@ use super::actions::tell;
 use super::dialogs::open;
 use super::review;
 use crate::evidence::WaitKind;
-use crate::model::{Command, Dialog, Job, Model, Purpose, Tone, Verb};
+use crate::model::{Command, Dialog, Job, Matter, Model, Purpose, Tone, Verb};
 use crate::progress::Task;
 
 pub fn new_task(model: &mut Model) {
@@ -36,6 +36,14 @@ pub fn quit(model: &mut Model) -> Option<Command> {
 pub fn begin(model: &mut Model, verb: Verb) -> Option<Command> {
     if let Some(why) = model.refusal(verb) {
         tell(model, why);
+        return None;
+    }
+    if let Some(session) = model.list.selected_session() {
+        let body =
+            vec![Tone::Muted.says("The session goes on as a task, in a new worktree. What should the agent do next?")];
+        let mut dialog = Dialog::new(Purpose::TakeUp, format!("Take up {}", session.name()), body);
+        dialog.matter = Matter::Session(session.id.clone());
+        open(model, dialog);
         return None;
     }
     let task = &model.shown.as_ref()?.task;

@@ -14,15 +14,16 @@ use crate::review::Outlook;
 const TURNING: [&str; 4] = ["◐", "◓", "◑", "◒"];
 
 pub fn content(model: &Model, shown: &Shown, panel: Panel) -> Content {
-    let fields = below_the_fold(model, panel.body.width);
-    let (total, height) = (fields.len(), panel.body.height);
-    let top = shown.detail_top.min(total.saturating_sub(height));
-    let body = fields.into_iter().skip(top).take(height).collect();
-    Content { head: head(model, shown, panel), remark: Line::default(), body, top, total }
+    Content::scrolled(
+        head(model, shown, panel),
+        below_the_fold(model, shown, panel.body.width),
+        shown.detail_top,
+        panel,
+    )
 }
 
-pub fn below_the_fold(model: &Model, width: usize) -> Vec<Line> {
-    let Some(subject) = model.shown.as_ref().map(|shown| subject(model, shown)) else { return Vec::new() };
+fn below_the_fold(model: &Model, shown: &Shown, width: usize) -> Vec<Line> {
+    let subject = subject(model, shown);
     let mut lines = Vec::new();
     for (title, fields) in sections(&subject) {
         lines.extend((!lines.is_empty()).then(Line::default));

@@ -9,7 +9,7 @@ use crate::evidence::{Known, Moment, SafeText};
 use crate::model::{Tone, cells};
 use crate::progress::{Origin, Task};
 
-const LEAST_LABEL_COLUMNS: usize = 19;
+pub const LEAST_LABEL_COLUMNS: usize = 19;
 const LEAST_PATH_COLUMNS: usize = 14;
 
 /// A task, with what only a viewer knows of it.

@@ -68,6 +68,7 @@ pub fn layout(model: &Model) -> Layout {
     let (arrangement, list, pane, divider) = arrange(model, main);
     let list = panel(list, 1, |inner| usize::from(inner.height >= 5));
     let pane = panel(pane, 2, |inner| match model.tab {
+        _ if model.list.selected_session().is_some() => 2,
         Tab::Detail => live_lines(inner).iter().sum::<usize>() + 1,
         Tab::Output => 2,
         Tab::Diff => 3,

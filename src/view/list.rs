@@ -3,10 +3,11 @@
 use super::elements::{Element, frame, line, lines, scrollbar};
 use super::layout::Layout;
 use super::text::{Line, input_lines, paragraphs};
-use super::wording::{age, phase_and_standing, phase_tone, rounded};
+use super::wording::{age, phase_and_standing, phase_tone, rounded, session_tone};
 use crate::evidence::Moment;
-use crate::model::{Action, Focus, Loaded, Model, Rect, Tone, is_put_away, key_for};
+use crate::model::{Action, Entry, Focus, Loaded, Model, Rect, Tone, is_put_away, key_for};
 use crate::progress::{Attention, Row};
+use crate::sessions::Watched;
 
 const MARK_COLUMNS: usize = 2;
 const LEAST_NAME_COLUMNS: usize = 14;
@@ -56,6 +57,24 @@ impl Column {
         }
     }
 
+    fn session_cell(self, session: &Watched, now: Moment) -> Line {
+        let muted = match self {
+            Self::Name => return Line::plain(session.name()),
+            Self::Phase => return Line::new(session.doing(), session_tone(session)),
+            Self::Repo => {
+                session.repo.as_ref().map(|repo| repo.as_str().rsplit('/').next().unwrap_or_default()).to_string()
+            }
+            Self::Agent => session.agent.to_string(),
+            Self::Age => session.last_activity.get().map_or("?".to_owned(), |at| age(now.since(at))),
+            Self::Need => String::new(),
+            Self::Tokens => session.usage.tokens.map(|tokens| rounded(tokens.total())).to_string(),
+            // A partial cost is a lower bound.
+            Self::Cost if session.usage.cost_partial => session.usage.cost.map(|cost| format!(">{cost}")).to_string(),
+            Self::Cost => session.usage.cost.to_string(),
+        };
+        Line::new(muted, Tone::Muted)
+    }
+
     pub fn align(self, cell: Line, width: usize) -> Line {
         if matches!(self, Self::Tokens | Self::Cost) { cell.pad_left(width) } else { cell.pad(width) }
     }
@@ -65,7 +84,7 @@ pub fn view(model: &Model, layout: &Layout) -> Vec<Element> {
     let (list, panel) = (&model.list, layout.list);
     let tone = if model.focus == Focus::Pane { Tone::Muted } else { Tone::Accent };
     let mut elements = vec![frame(panel.frame, tone, title(model)), filter(model, panel.frame)];
-    if list.passing() == 0 {
+    if list.lines() == 0 {
         let inner = panel.inner.inset(1, 0);
         elements.push(lines(inner, paragraphs(&when_empty(model), Tone::Plain, inner.width)));
         return elements;
@@ -75,21 +94,29 @@ pub fn view(model: &Model, layout: &Layout) -> Vec<Element> {
         let cells = columns.iter().map(|(column, width)| column.align(cell(*column), *width).then(Line::gap(1)));
         cells.fold(mark.pad(MARK_COLUMNS), Line::then).columns(0..panel.inner.width).pad(panel.inner.width)
     };
-    let rows = list.visible(panel.body.height).map(|row| {
-        let (need, selected) = (list.need(row), Some(row.id) == list.selected);
-        let mark = match need {
-            _ if selected => Line::new("›", Tone::Plain.bold()),
-            Some(_) => Line::new("!", need_tone(row).bold()),
-            None => Line::default(),
+    let rows = (list.top..).zip(list.visible(panel.body.height)).map(|(position, entry)| {
+        let selected = Some(position) == list.position();
+        let mark = Line::new(if selected { "›" } else { "" }, Tone::Plain.bold());
+        let words = |words: Line| Line::gap(MARK_COLUMNS).then(words).fit(panel.inner.width);
+        let line = match entry {
+            Entry::Task(row) => {
+                let need = list.need(row);
+                let mark = if need.is_some() && !selected { Line::new("!", need_tone(row).bold()) } else { mark };
+                across(mark, &|column| {
+                    clash(model, row)
+                        .filter(|_| column == Column::Need)
+                        .unwrap_or_else(|| column.cell(row, need, model.now))
+                })
+            }
+            Entry::NoTasks => words(Line::plain(when_empty(model).lines().take(2).collect::<Vec<_>>().join(" "))),
+            Entry::SessionsHeading => words(Line::new("Watched, not supervised", Tone::Plain.bold())),
+            Entry::Session(session) => across(mark, &|column| column.session_cell(session, model.now)),
         };
-        let line = across(mark, &|column| {
-            clash(model, row).filter(|_| column == Column::Need).unwrap_or_else(|| column.cell(row, need, model.now))
-        });
         if selected { line.selected() } else { line }
     });
     elements.push(line(panel.head, across(Line::default(), &|column| Line::new(column.heading(), Tone::Muted))));
     elements.push(lines(panel.body, rows.collect()));
-    elements.push(scrollbar(panel.frame, panel.body, list.top, list.passing(), tone));
+    elements.push(scrollbar(panel.frame, panel.body, list.top, list.lines(), tone));
     elements
 }
 
@@ -140,10 +167,14 @@ fn title(model: &Model) -> Line {
         _ => format!(" {} of {}", list.passing(), list.total()),
     };
     let title = Line::new("Tasks", Tone::Plain.bold()).with(count, Tone::Muted);
-    match list.needing() {
+    let title = match list.needing() {
         0 => title,
         1 => title.with(" · ", Tone::Muted).with("1 needs you", Tone::Warn.bold()),
         count => title.with(" · ", Tone::Muted).with(format!("{count} need you"), Tone::Warn.bold()),
+    };
+    match list.watched() {
+        0 => title,
+        count => title.with(format!(" · {count} watched ({})", key_for(Action::ToggleSessions)), Tone::Muted),
     }
 }
 

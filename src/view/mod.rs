@@ -1,7 +1,7 @@
 //! Model to elements, a file per pane.
 
 mod bar;
-pub mod detail;
+mod detail;
 mod dialog;
 pub mod diff;
 pub mod elements;
@@ -14,6 +14,7 @@ mod output;
 pub mod pane;
 pub mod plain;
 mod sections;
+mod session;
 pub mod text;
 pub mod wording;
 

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::elements::{Element, frame, line, lines, scrollbar};
-use super::layout::{Button, Layout, Panel};
-use super::text::Line;
-use super::{bar, detail, diff, output};
+use super::layout::{Button, Layout, Panel, layout};
+use super::text::{Line, paragraphs};
+use super::{bar, detail, diff, output, session};
 use crate::model::{Action, Drag, Focus, Model, Rect, Tab, Tone};
 
 /// What a tab shows.
@@ -20,17 +20,34 @@ pub struct Content {
     pub total: usize,
 }
 
+impl Content {
+    /// For a body that is short enough to be laid out whole.
+    pub fn scrolled(head: Vec<Line>, all: Vec<Line>, top: usize, panel: Panel) -> Self {
+        let (total, height) = (all.len(), panel.body.height);
+        let top = top.min(total.saturating_sub(height));
+        Self { head, remark: Line::default(), body: all.into_iter().skip(top).take(height).collect(), top, total }
+    }
+}
+
+pub fn total_rows(model: &Model) -> usize {
+    content(model, layout(model).pane).total
+}
+
 pub fn view(model: &Model, layout: &Layout) -> Vec<Element> {
     let panel = layout.pane;
     let tone = if model.focus == Focus::Pane { Tone::Accent } else { Tone::Muted };
     let mut elements = vec![frame(panel.frame, tone, Line::default())];
     elements.extend(layout.tabs.iter().map(|button| tab(model, button)));
-    let Some(shown) = model.shown.as_ref().filter(|_| !panel.frame.is_empty()) else { return elements };
+    let task_name = model.list.selected().and_then(|id| model.list.row(id)).map(|row| row.name.to_string());
+    let Some(name) =
+        task_name.or(model.list.selected_session().map(|session| session.name())).filter(|_| !panel.frame.is_empty())
+    else {
+        return elements;
+    };
 
     let edge = panel.frame.split_top(1).0.inset(2, 0);
     let room = edge.right().saturating_sub(layout.tabs.last().map_or(edge.x, |tab| tab.area.right()) + 3);
-    let name =
-        Line::gap(1).then(Line::new(shown.task.name().as_str(), Tone::Plain.bold()).fit(room)).then(Line::gap(1));
+    let name = Line::gap(1).then(Line::new(name, Tone::Plain.bold()).fit(room)).then(Line::gap(1));
     elements.extend((room > 0).then(|| line(edge.split_left(edge.width - name.cells()).1, name)));
 
     let content = content(model, panel);
@@ -61,7 +78,13 @@ pub fn selected_text(model: &Model, layout: &Layout) -> Option<String> {
 
 fn content(model: &Model, panel: Panel) -> Content {
     match (&model.shown, model.tab) {
-        (None, _) => Content::default(),
+        (None, _) => match (model.list.selected_session(), &model.unreadable) {
+            (Some(watched), _) => session::content(model, watched, panel),
+            (None, Some((_, problem))) => {
+                Content { head: paragraphs(&problem.cause, Tone::Bad, panel.inner.width), ..Content::default() }
+            }
+            (None, None) => Content::default(),
+        },
         (Some(shown), Tab::Detail) => detail::content(model, shown, panel),
         (Some(shown), Tab::Output) => output::content(model, shown, panel),
         (Some(shown), Tab::Diff) => diff::content(model, shown, panel),

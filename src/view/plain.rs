@@ -31,7 +31,7 @@ pub fn task_table(list: &TaskList, all: bool, now: Moment) -> String {
     columns.retain(|(column, _)| all || *column != Column::Repo);
     columns.sort();
     let cells = |row| columns.iter().map(|(column, _)| column.cell(row, list.need(row), now)).collect();
-    let mut rows: Vec<Vec<Line>> = list.visible(usize::MAX).map(cells).collect();
+    let mut rows: Vec<Vec<Line>> = list.passing_rows().map(cells).collect();
     rows.push(columns.iter().map(|(column, _)| Line::plain(column.heading())).collect());
     for (index, (_, width)) in columns.iter_mut().enumerate() {
         *width = rows.iter().map(|row| row[index].cells()).max().unwrap_or(0);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::evidence::Known;
 use crate::model::Tone;
 use crate::progress::{Phase, Row};
+use crate::sessions::{Presence, Watched};
 
 /// In its largest unit, for how long ago something was: `12s`, `5m`, `3h`, `2d`.
 pub fn age(span: Duration) -> String {
@@ -55,5 +56,14 @@ pub fn phase_tone(phase: Phase) -> Tone {
         WaitingUser | Suspect | Fencing | Resuming => Tone::Warn,
         Cancelled | Queued | Preparing | Unknown => Tone::Muted,
         WaitingProvider | Thinking | Generating | Writing | Testing | Tool => Tone::Accent,
+    }
+}
+
+pub fn session_tone(session: &Watched) -> Tone {
+    match (session.presence.get(), session.phase) {
+        (Some(Presence::Died), _) => Tone::Bad,
+        (Some(Presence::Live), Phase::Unknown) => Tone::Plain,
+        (Some(Presence::Live), phase) => phase_tone(phase),
+        (Some(Presence::Ended) | None, _) => Tone::Muted,
     }
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod restore;
 mod review;
+mod sessions;
 mod status;
 #[path = "../support/mod.rs"]
 mod support;

@@ -54,7 +54,7 @@ fn three_tasks_go_from_setup_to_merged() {
     screen.send(", by hand\r");
     screen.see_row(&["price", "Done, merged"]);
     screen.see_row(&["rival", "Done, verified", "conflict"]);
-    assert!(world.git(&["log", "-1", "--format=%B"]).ends_with(", by hand"));
+    assert!(world.git(&["log", "-1", "--format=%s"]).ends_with(", by hand"));
 
     begin_merge(&mut screen, "rival");
     screen.send(ENTER);

@@ -4,14 +4,18 @@ use anyhow::Result;
 use crossterm::event::Event;
 
 use crate::model::{Model, Msg, Size, Split};
-use crate::runtime::{Options, first_model, start};
+use crate::runtime::{Engine, Options, first_model};
+use crate::sessions;
+use crate::subscriptions::Feed;
 use crate::tasks::Context;
 use crate::update::update;
 use crate::view::layout::layout;
-use crate::view::{detail, view};
+use crate::view::{pane, view};
 
 /// Taller than any Detail, so that its height can be measured.
 const AMPLE_ROWS: usize = 1000;
+/// Enough for both panes.
+const LEAST_ROWS: usize = 20;
 const MOST_LIST_ROWS: usize = 12;
 
 /// Print the screen, with Detail open, as plain text
@@ -34,9 +38,14 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let task = self.task.map(|name| context.task(&name)).transpose()?.map(|(_, task)| task);
         let all = self.all || task.as_ref().is_some_and(|task| Some(task.spec.repo.as_path()) != context.repo_path());
+        let with_sessions = task.is_none();
         let model = first_model(context, Options { all, select: task.map(|task| task.id), banner: None })?;
         let size = Size { width: self.width.into(), height: self.height.map_or(AMPLE_ROWS, usize::from) };
-        let mut model = start(context, model, size)?.into_complete_model()?;
+        let mut feed = Feed::new(&context.home, context.repo_path());
+        if with_sessions && model.setup.watch_sessions {
+            feed.set_sessions(sessions::list(&context.home)?.sessions);
+        }
+        let mut model = Engine::start(Model { size, ..model }, feed)?.into_complete_model()?;
         if self.height.is_none() {
             model = shrunk_to_fit(model);
         }
@@ -47,10 +56,10 @@ impl Args {
 }
 
 fn shrunk_to_fit(model: Model) -> Model {
-    let rows = Some(model.list.passing().clamp(4, MOST_LIST_ROWS) + 3);
+    let rows = Some(model.list.lines().clamp(4, MOST_LIST_ROWS) + 3);
     let model = Model { split: Split { rows, ..model.split }, ..model };
     let body = layout(&model).pane.body;
-    let spare = body.height.saturating_sub(detail::below_the_fold(&model, body.width).len());
-    let resize = Event::Resize(model.size.width as u16, (model.size.height - spare).max(18) as u16);
+    let spare = body.height.saturating_sub(pane::total_rows(&model));
+    let resize = Event::Resize(model.size.width as u16, (model.size.height - spare).max(LEAST_ROWS) as u16);
     update(model, Msg::Terminal(resize)).0
 }

@@ -10,7 +10,7 @@ use crate::progress::Phase;
 use crate::view::layout::layout;
 
 fn selected(bench: &Bench) -> i64 {
-    bench.model().list.selected.unwrap().0
+    bench.model().list.selected().unwrap().0
 }
 
 #[test]

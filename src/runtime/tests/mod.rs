@@ -4,6 +4,7 @@ mod behaviour;
 mod paging;
 mod review;
 mod scenes;
+mod sessions;
 mod snapshots;
 mod throttle;
 
@@ -57,7 +58,7 @@ impl Source for Stage {
                 self.told.clear();
                 Some(Msg::Listed { rows: self.changed_rows(), last: true })
             }
-            None => model.list.selected.map(|id| self.projection(id)),
+            None => model.list.selected().map(|id| self.projection(id)),
             Some(shown) => {
                 let stretch = shown.output.lacking(0).filter(|_| model.tab == Tab::Output);
                 stretch.map(|stretch| Msg::OutputRead(self.page(stretch)))

@@ -108,3 +108,14 @@ fn output_follows_the_tail_until_it_is_scrolled_and_drops_withdrawn_text() {
     assert_eq!(line_numbers(&bench).last(), Some(&4999));
     assert_eq!(arrive(&mut bench, numbered(7000..7001)).last(), Some(&7000));
 }
+
+#[test]
+fn one_damaged_task_leaves_the_others_usable() {
+    let stored = Stored::with_tasks(2);
+    let db = rusqlite::Connection::open(stored.store.home.store()).unwrap();
+    db.execute("UPDATE projections SET projection = '{' WHERE task = 2", []).unwrap();
+    let mut bench = stored.open();
+    bench.find("is damaged");
+    bench.keys("j");
+    bench.find("It waits for a free slot");
+}

@@ -34,7 +34,7 @@ impl Burst {
         let placed = |model: &Model| {
             let (shown, list) = (model.shown.as_ref().unwrap(), &model.list);
             let scrolled_to = (!shown.output.follows()).then(|| shown.output.top_row(0));
-            (layout(model), list.selected, list.top, shown.detail_top, scrolled_to, model.dialog.clone())
+            (layout(model), list.selected(), list.top, shown.detail_top, scrolled_to, model.dialog.clone())
         };
         let before = placed(self.bench.model());
         for _ in 0..ms {
@@ -85,7 +85,7 @@ fn live_progress_layout_and_throttle_are_stable() {
     for keys in ["jjj", "G", "g", "\tjj", "2", "kkk", "1"] {
         burst.keys(keys);
     }
-    assert_eq!(burst.bench.model().list.selected, Some(TaskId(BUSY)));
+    assert_eq!(burst.bench.model().list.selected(), Some(TaskId(BUSY)));
     assert_eq!(burst.bench.model().shown.as_ref().unwrap().detail_top, 2);
     help_owns_all_input(&mut burst);
 
@@ -132,7 +132,7 @@ fn help_owns_all_input(burst: &mut Burst) {
     burst.user(|bench| assert_eq!(bench.click(Point { x: 4, y: 6 }), []));
     let (after, shown) = (burst.bench.model(), |model: &Model| model.shown.clone().unwrap());
     assert!(shown(after).task.seq > shown(&before).task.seq);
-    assert_eq!((after.list.selected, shown(after).detail_top), (before.list.selected, shown(&before).detail_top));
+    assert_eq!((after.list.selected(), shown(after).detail_top), (before.list.selected(), shown(&before).detail_top));
     assert_eq!(
         Model { now: before.now, shown: before.shown.clone(), list: before.list.clone(), ..after.clone() },
         before
