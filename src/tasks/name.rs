@@ -1,4 +1,5 @@
 use anyhow::Result;
+use unicode_segmentation::UnicodeSegmentation;
 
 use crate::error::user_error;
 use crate::worktree::git::is_fit_for_branch;
@@ -9,9 +10,7 @@ const DEFAULT_CHARS: usize = 32;
 
 /// A name is also a folder, a branch and a word in the commands that we suggest, so it needs no quoting anywhere.
 pub fn check(name: &str) -> Result<()> {
-    let plain =
-        name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) && name.starts_with(char::is_alphanumeric);
-    if plain && name.chars().count() <= MAX_NAME_CHARS && is_fit_for_branch(name) {
+    if name.chars().count() <= MAX_NAME_CHARS && is_fit_for_branch(name) {
         return Ok(());
     }
     Err(user_error(
@@ -25,9 +24,10 @@ pub fn check(name: &str) -> Result<()> {
 /// The prompt's first few plain words. Tokens with digits or symbols, which may be secrets, are left out.
 pub fn from_prompt(prompt: &str) -> String {
     let words = prompt.split_whitespace().take(64).map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-    let plain = words.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic));
+    let is_plain = |word: &&str| word.graphemes(true).all(|letter| letter.starts_with(char::is_alphabetic));
+    let plain = words.filter(|word| !word.is_empty()).filter(is_plain);
     let joined = plain.take(DEFAULT_WORDS).collect::<Vec<_>>().join("-").to_lowercase();
-    let name: String = joined.chars().filter(|c| c.is_alphanumeric() || *c == '-').take(DEFAULT_CHARS).collect();
+    let name: String = joined.chars().take(DEFAULT_CHARS).collect();
     match name.trim_matches('-') {
         "" => "task".to_owned(),
         name => name.to_owned(),
@@ -44,6 +44,7 @@ mod tests {
             ("Fix the failing test, then commit", "fix-the-failing-test"),
             ("--help me: use sk-4f9a_KEY in src/a.rs", "help-me-use-in"),
             ("修复 登录", "修复-登录"),
+            ("हिन्दी में लिखो", "हिन्दी-में-लिखो"),
             ("$(1) @2", "task"),
         ] {
             assert_eq!(from_prompt(prompt), name);
