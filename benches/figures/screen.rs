@@ -43,7 +43,8 @@ fn ours(world: &World) -> Vec<i32> {
 pub fn latency() {
     let (world, events) = (World::new(), 30);
     let mark = |event: usize| world.root.join(format!("mark-{event}"));
-    let step = |event| format!("sleep {}\ntouch {}\ntext event{event}.\n", APART.as_millis(), json!(mark(event)));
+    let step =
+        |event| format!("sleep {}\ntouch {}\ntext \"event{event}.\\n\"\n", APART.as_millis(), json!(mark(event)));
     let gate = world.root.join("gate");
     let steps: String = (0..events).map(step).collect();
     world.start("timed", &format!("until {}\n{steps}pace 1\nstream 100000", json!(gate)), &[]);
@@ -53,10 +54,7 @@ pub fn latency() {
     terminal.see("#script");
     std::fs::write(gate, "").unwrap();
     let delay = |event| {
-        // The prompt is on screen too, and there the word follows `text `.
-        terminal.until("the event", |screen| {
-            screen.matches(&format!("event{event}.")).count() > screen.matches(&format!("text event{event}.")).count()
-        });
+        terminal.see(&format!("│ event{event}."));
         (now_ns() - touched(&mark(event))) as f64 / 1e6
     };
     let delays: Vec<f64> = (0..events).map(delay).collect();

@@ -23,11 +23,7 @@ pub fn run() -> Result<ExitCode> {
     });
     let source = if home.config.exists() { "read from" } else { "the defaults; there is no" };
     let basics = [
-        (
-            "git",
-            version(Command::new("git").arg("--version"))
-                .map_err(|error| user_error(format!("{error:#}"), "Install git.")),
-        ),
+        ("git", check_git()),
         ("settings", settings.map(|_| format!("{source} {}", home.config.display()))),
         ("store", check_store(&home)),
         ("repository", check_repository(&context)),
@@ -52,6 +48,13 @@ fn print(subject: &str, finding: &Result<String>, failure: &str) -> Result<()> {
         writeln!(std::io::stdout(), "{:20} {line}", std::mem::take(&mut heading))?;
     }
     Ok(())
+}
+
+fn check_git() -> Result<String> {
+    let unfit = |cause: String| user_error(cause, "Install git 2.38 or newer.");
+    let found = version(Command::new("git").arg("--version")).map_err(|error| unfit(format!("{error:#}")))?;
+    let numbers: Vec<u32> = found.split([' ', '.']).filter_map(|part| part.parse().ok()).collect();
+    if numbers < vec![2, 38] { Err(unfit(format!("{found} is too old"))) } else { Ok(found) }
 }
 
 fn check_store(home: &Home) -> Result<String> {

@@ -30,6 +30,11 @@ impl Queue {
         self.head() == Some(id) && self.live().filter(|task| holds_slot(task)).count() < max_parallel
     }
 
+    /// How many older live tasks are still queued.
+    pub fn queued_before(&self, id: TaskId) -> u32 {
+        self.live().filter(|task| task.run.stage == Stage::Queued && task.id < id).count() as u32
+    }
+
     fn live(&self) -> impl Iterator<Item = &Task> {
         self.0.iter().filter(|(_, alive)| *alive).map(|(task, _)| task)
     }

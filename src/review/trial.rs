@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
@@ -16,9 +15,9 @@ use crate::evidence::{Policy, Secs};
 use crate::home::open_private;
 use crate::platform::{self, Marker};
 use crate::store::Store;
+use crate::supervisor::output_since;
 use crate::tasks::TaskEnvironment;
 
-const OUTPUT_BYTES: u64 = 16 << 10;
 pub(super) const GRACE: Duration = Duration::from_secs(2);
 
 /// Why `commit` must not land, if there is a reason.
@@ -41,7 +40,7 @@ pub(super) fn verify(
             writeln!(log, "{role} on the merged tree {commit:.10}: {script}")?;
             let start = log.metadata()?.len();
             if !run(&environment, script, &folder, &log, settings.watchdog)? {
-                return Ok(Some(Blocked::VerifyFailed { command: script.clone(), output: tail(&log, start)? }));
+                return Ok(Some(Blocked::VerifyFailed { command: script.clone(), output: output_since(&log, start)? }));
             }
         }
         Ok(None)
@@ -82,12 +81,4 @@ fn run(environment: &TaskEnvironment, script: &str, folder: &Path, mut log: &Fil
     }
     writeln!(log, "stopped after {} s: its lease ran out", started.elapsed().as_secs())?;
     Ok(false)
-}
-
-fn tail(log: &File, start: u64) -> Result<String> {
-    let end = log.metadata()?.len();
-    let mut tail = vec![0; end.saturating_sub(start).min(OUTPUT_BYTES) as usize];
-    let from = end - tail.len() as u64;
-    log.read_exact_at(&mut tail, from)?;
-    Ok(String::from_utf8_lossy(&tail).into_owned())
 }

@@ -6,6 +6,7 @@ mod output;
 mod read;
 mod schema;
 mod texts;
+mod trouble;
 mod write;
 
 pub use doorbell::*;

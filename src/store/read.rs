@@ -6,6 +6,7 @@ use rusqlite::{Connection, OpenFlags, Params, params};
 use serde::de::DeserializeOwned;
 
 use super::schema;
+use super::trouble::explain;
 use crate::error::user_error;
 use crate::evidence::{Receipt, Seq, Stamped, TaskId};
 use crate::home::Home;
@@ -27,8 +28,9 @@ impl Reader {
         if !home.store().exists() {
             return Ok(None);
         }
-        let reader = Self::connect(home, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        Ok(schema::is_ready(&reader.db, &home.store())?.then_some(reader))
+        Self::connect(home, OpenFlags::SQLITE_OPEN_READ_ONLY)
+            .and_then(|reader| Ok(schema::is_ready(&reader.db, &home.store())?.then_some(reader)))
+            .map_err(|error| explain(home, error))
     }
 
     /// Opens read-only and looks a task up, as most commands begin.
@@ -39,9 +41,7 @@ impl Reader {
     }
 
     pub(super) fn connect(home: &Home, flags: OpenFlags) -> Result<Self> {
-        let path = home.store();
-        let db = Connection::open_with_flags(&path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
-            .with_context(|| format!("cannot open the store {}", path.display()))?;
+        let db = Connection::open_with_flags(home.store(), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         db.busy_timeout(Duration::from_secs(5))?;
         db.set_prepared_statement_cache_capacity(32);
         Ok(Self { db, home: home.clone() })
@@ -145,11 +145,12 @@ impl Reader {
         params: impl Params,
         mut visit: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let damaged = || format!("the store {} is damaged", self.home.store().display());
-        let mut query = self.db.prepare_cached(sql).with_context(damaged)?;
+        let explained = |error: rusqlite::Error| explain(&self.home, error.into());
+        let mut query = self.db.prepare_cached(sql).map_err(explained)?;
         let mut rows = query.query(params)?;
-        while let Some(row) = rows.next().with_context(damaged)? {
-            visit(serde_json::from_str(row.get_ref(0)?.as_str()?).with_context(damaged)?)?;
+        while let Some(row) = rows.next().map_err(explained)? {
+            let item = serde_json::from_str(row.get_ref(0)?.as_str()?);
+            visit(item.with_context(|| format!("the store {} is damaged", self.home.store().display()))?)?;
         }
         Ok(())
     }

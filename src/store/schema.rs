@@ -37,15 +37,11 @@ CREATE TABLE texts (task INTEGER NOT NULL, key TEXT NOT NULL, text TEXT NOT NULL
 
 /// Whether the tables exist. A store from a newer Worktend is refused untouched.
 pub fn is_ready(db: &Connection, path: &Path) -> Result<bool> {
-    match db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)) {
-        Ok(version @ ..=VERSION) => Ok(version == VERSION),
-        Ok(version) => Err(user_error(
+    match db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? {
+        version @ ..=VERSION => Ok(version == VERSION),
+        version => Err(user_error(
             format!("the store {} has format {version}, but this Worktend reads format {VERSION}", path.display()),
             "It was left untouched. Install the newer Worktend that wrote it.",
-        )),
-        Err(error) => Err(user_error(
-            format!("the store {} cannot be read: {error}", path.display()),
-            "It was left untouched. Restore it, or move it aside: worktrees and branches do not depend on it.",
         )),
     }
 }

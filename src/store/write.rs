@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use rusqlite::{OpenFlags, params};
 
 use super::read::repo_key;
+use super::trouble::explain;
 use super::{Reader, lock_within, ring_viewers, schema};
 use crate::evidence::{AgentEvent, Event, LifecycleEvent, Moment, Policy, Source, Stamped, TaskId, TaskSpec};
 use crate::home::{Home, open_private};
@@ -52,6 +53,10 @@ pub(super) struct Written {
 
 impl Store {
     pub fn open(home: &Home) -> Result<Self> {
+        Self::open_or_create(home).map_err(|error| explain(home, error))
+    }
+
+    fn open_or_create(home: &Home) -> Result<Self> {
         let (path, lock) = (home.store(), open_private(&home.run("write.lock"))?);
         // Closing a second handle would drop SQLite's locks, so an existing store is opened by SQLite alone.
         if !path.exists() {
@@ -127,10 +132,7 @@ impl Store {
         }
         let written = write();
         self.lock.unlock()?;
-        written.map_err(|error| match error.downcast::<rusqlite::Error>() {
-            Ok(error) => anyhow::anyhow!("cannot write to the store {}: {error}", self.home.store().display()),
-            Err(error) => error,
-        })
+        written.map_err(|error| if error.is::<rusqlite::Error>() { explain(&self.home, error) } else { error })
     }
 }
 

@@ -1,17 +1,12 @@
 //! From a settled agent to a proven result: commit, then verify exactly that commit.
 
-use std::os::unix::fs::FileExt;
-
 use anyhow::Result;
 
-use super::Supervisor;
+use super::{Supervisor, output_since};
 use crate::evidence::{Answer, Ending, Event, LifecycleEvent, Reason, SafeText, WatchdogEvent};
 use crate::lifecycle::{Duty, VERIFY_FEEDBACK_ROUNDS};
 use crate::store::{Change, Text};
 use crate::worktree::git::commit_message;
-
-/// How much of a failed verify's output goes back to the agent.
-const FEEDBACK_BYTES: u64 = 16 << 10;
 
 impl Supervisor {
     pub(super) fn commit(&mut self) -> Result<()> {
@@ -80,14 +75,10 @@ impl Supervisor {
             }
         })?;
         let Some((status, _)) = status.zip(self.sweep()?) else { return Ok(None) };
-        let end = self.log.metadata()?.len();
+        let output = output_since(&self.log, start)?;
         if self.passed("verify", status) {
             return Ok(Some(None));
         }
-        let mut tail = vec![0; end.saturating_sub(start).min(FEEDBACK_BYTES) as usize];
-        let from = end - tail.len() as u64;
-        self.log.read_exact_at(&mut tail, from)?;
-        let output = String::from_utf8_lossy(&tail);
         Ok(Some(Some(format!(
             "The verify command `{script}` failed on your work. Fix the cause. Its output ends:\n\n{output}"
         ))))

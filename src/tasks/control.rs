@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::start::check_text;
+use super::start::{check_room, check_text};
 use super::{Context, refuse_inside_task};
 use crate::config::Settings;
 use crate::error::user_error;
@@ -92,7 +92,10 @@ pub fn ask(question: &str) -> Result<()> {
 
 fn command(context: &Context, id: TaskId, decide: impl FnOnce(&mut Change) -> Result<()>) -> Result<Task> {
     hand_to_supervisor(&Store::open(&context.home)?, id, |change| {
-        take_back_abandoned(change).and_then(|()| decide(change))
+        let had_ended = change.task().summary.is_some();
+        take_back_abandoned(change)?;
+        decide(change)?;
+        if had_ended { check_room(change.store) } else { Ok(()) }
     })
 }
 

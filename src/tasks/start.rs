@@ -70,10 +70,7 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
 
     let branches = repo.task_branches()?;
     let plan = |store: &Reader| {
-        if store.count_unfinished()? >= MAX_UNFINISHED {
-            let hint = "Let some finish, or cancel them.";
-            return Err(user_error(format!("the limit of {MAX_UNFINISHED} unfinished tasks is reached"), hint));
-        }
+        check_room(store)?;
         let is_taken = |name: &str| -> Result<bool> {
             let on_disk = branches.iter().any(|branch| branch == name) || home.worktree(&repo.main, name).exists();
             Ok(on_disk || store.is_name_taken(&repo.main, name)?)
@@ -113,6 +110,17 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
         );
     }
     Ok(Started { task, notes })
+}
+
+/// Refuses one more unfinished task past the limit.
+pub(super) fn check_room(store: &Reader) -> Result<()> {
+    if store.count_unfinished()? < MAX_UNFINISHED {
+        return Ok(());
+    }
+    Err(user_error(
+        format!("the limit of {MAX_UNFINISHED} unfinished tasks is reached"),
+        "Let some finish, or cancel them.",
+    ))
 }
 
 pub(super) fn check_text(what: &str, text: &str) -> Result<()> {
