@@ -27,7 +27,8 @@ const TASKS: [(&str, &str, &str); 5] = scripted! {
     "receipt-printer": "Print a receipt with aligned amounts and a total.",
 };
 
-const SHOP: [(&str, &str); 5] = [
+const SHOP: [(&str, &str); 6] = [
+    ("WELCOME.md", include_str!("welcome.md")),
     ("README.md", "# Shop\n\nPrices in cents, as shell functions.\n\nRun `sh test.sh` to test them.\n"),
     (".gitignore", "build/\n"),
     ("lib/discount.sh", "discount() { echo $(($1 * (100 - $2) / 100)); }\n"),

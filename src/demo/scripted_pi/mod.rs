@@ -7,6 +7,7 @@ mod player;
 mod record;
 mod response;
 pub mod script;
+mod tighten;
 mod tools;
 
 use std::cell::{Cell, RefCell};

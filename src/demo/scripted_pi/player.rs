@@ -140,7 +140,7 @@ impl<'a> Player<'a> {
     fn take_prompt(&mut self, prompt: String) -> Result<()> {
         let mut record = self.shared.record.borrow_mut();
         let default = self.default_script.take().filter(|_| record.script.is_none());
-        if let Some(script) = script::within(&prompt).or(default) {
+        if let Some(script) = script::within(&prompt).or(default).or_else(|| super::tighten::script_for(&prompt)) {
             record.set_script(&script)?;
         }
         self.steps = script::parse(record.script.as_deref().unwrap_or_default())?;

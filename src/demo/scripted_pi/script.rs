@@ -26,7 +26,8 @@
 //!
 //! The next prompt, in this process or in one that resumes the session, goes on after the last step
 //! that was begun; only an unfinished `until` is repeated. A prompt that holds a script replaces the
-//! old one. With no step left, a prompt is answered with `Noted: ` and its text.
+//! old one. With no step left, a prompt is answered with `Noted: ` and its text. An edit turn
+//! with no script at all gets its text back with the filler words cut.
 
 use std::path::PathBuf;
 use std::str::FromStr;
