@@ -110,6 +110,7 @@ mod tests {
         check("\n    old\n\n", "new", "\n    new\n\n");
         check("old", "\nnew\n\n", "new");
         check("a\r\nb\r\n", "a\nc\nd\n", "a\r\nc\r\nd\r\n");
+        check("a\r\nb\nc\r\n", "a\nB\nc", "a\r\nB\nc\r\n");
         check("a\r\nb\nc\r\nd", "a\r\nb\r\nC\r\nd\r\ne", "a\r\nb\nC\r\nd\r\ne");
     }
 

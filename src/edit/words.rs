@@ -1,14 +1,9 @@
 //! The words in which two texts differ.
 
-use std::ops::Range;
-
 use similar::{ChangeTag, DiffTag};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::regions::{self, compare};
-
-/// Lines that differ are shown whole past this size, since few words in common make the search slow.
-const MAX_REGION_BYTES: usize = 64 << 10;
+use super::regions::{self, MAX_BYTES_BY_WORD, Region, compare};
 
 /// Pieces in reading order. Those not inserted make up `old`, and those not deleted make up `new`.
 pub fn changed_words<'a>(old: &'a str, new: &'a str) -> Vec<(ChangeTag, &'a str)> {
@@ -36,15 +31,16 @@ pub fn brackets(tag: ChangeTag) -> (&'static str, &'static str) {
 }
 
 /// Changed words with only spaces between them are one phrase, which reads better than a change a word.
-fn changed_phrases(old: &str, new: &str) -> Vec<(Range<usize>, Range<usize>)> {
-    if old.len().max(new.len()) > MAX_REGION_BYTES {
+fn changed_phrases(old: &str, new: &str) -> Vec<Region> {
+    if old.len().max(new.len()) > MAX_BYTES_BY_WORD {
         return vec![(0..old.len(), 0..new.len())];
     }
-    let starts = |text: &str| text.split_word_bound_indices().map(|(at, _)| at).chain([text.len()]).collect::<Vec<_>>();
-    let (old_starts, new_starts) = (starts(old), starts(new));
-    let mut phrases: Vec<(Range<usize>, Range<usize>)> = Vec::new();
+    let (old_starts, new_starts) = (word_starts(old), word_starts(new));
+    let old_words = old_starts.windows(2).map(|word| &old[word[0]..word[1]]);
+    let new_words = new_starts.windows(2).map(|word| &new[word[0]..word[1]]);
+    let mut phrases: Vec<Region> = Vec::new();
     let mut at = (0, 0);
-    for op in compare(old.split_word_bounds(), new.split_word_bounds()) {
+    for op in compare(old_words, new_words) {
         let next = (at.0 + op.old_range().len(), at.1 + op.new_range().len());
         let (deleted, inserted) = (old_starts[at.0]..old_starts[next.0], new_starts[at.1]..new_starts[next.1]);
         at = next;
@@ -57,6 +53,16 @@ fn changed_phrases(old: &str, new: &str) -> Vec<(Range<usize>, Range<usize>)> {
         }
     }
     phrases
+}
+
+/// Where each word starts, and where the last one ends. Unicode takes `cart.total` for one word, which code does not.
+fn word_starts(text: &str) -> Vec<usize> {
+    let marks = text.match_indices(['.', ':', ',']).flat_map(|(at, _)| [at, at + 1]);
+    let mut starts: Vec<_> =
+        text.split_word_bound_indices().map(|(at, _)| at).chain(marks).chain([text.len()]).collect();
+    starts.sort();
+    starts.dedup();
+    starts
 }
 
 #[cfg(test)]
@@ -76,6 +82,7 @@ mod tests {
             marked("It is very big, I think.\n", "It is so huge, I know.\n"),
             "It is [-very big-]{+so huge+}, I [-think-]{+know+}.\n"
         );
+        assert_eq!(marked("cart.total()", "cart.sum()"), "cart.[-total-]{+sum+}()");
         assert_eq!(marked("今日は晴れ", "今日は雨"), "今日は[-晴れ-]{+雨+}");
     }
 
