@@ -8,6 +8,7 @@ mod support;
 mod terminal;
 
 mod commands;
+mod edit;
 mod measure;
 mod repository;
 mod screen;
@@ -19,6 +20,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("load", screen::load),
     ("stream", stream::run),
     ("commands", commands::run),
+    ("edit", edit::run),
     ("git", repository::run),
 ];
 

@@ -110,11 +110,7 @@ impl Args {
 }
 
 fn has_screen() -> bool {
-    std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && !is_dumb_terminal()
-}
-
-fn is_dumb_terminal() -> bool {
-    std::env::var_os("TERM").is_some_and(|term| term == "dumb")
+    std::io::stdin().is_terminal() && crate::runtime::has_terminal()
 }
 
 fn review(shelf: Shelf, edits: Vec<Edit>, opening: Option<Opening>) -> Result<ExitCode> {

@@ -1,6 +1,7 @@
 //! The real binary in a pseudo-terminal, with the scripted Pi.
 
 mod commands;
+mod edit;
 mod restore;
 mod review;
 mod sessions;

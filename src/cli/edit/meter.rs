@@ -21,7 +21,7 @@ impl Meter {
     pub fn on_stderr() -> Self {
         Self {
             sink: Box::new(std::io::stderr()),
-            in_place: std::io::stderr().is_terminal() && !super::is_dumb_terminal(),
+            in_place: std::io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb"),
         }
     }
 

@@ -5,6 +5,8 @@ mod keys;
 mod layout;
 mod model;
 mod sheet;
+#[cfg(test)]
+mod tests;
 mod tracked;
 mod update;
 mod view;

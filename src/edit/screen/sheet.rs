@@ -65,7 +65,8 @@ impl Sheet {
     }
 
     pub fn last_top(&self, height: usize) -> usize {
-        self.rows.len().saturating_sub(height)
+        let ends_blank = self.rows.last().is_some_and(Range::is_empty);
+        self.rows.len().saturating_sub(height + usize::from(ends_blank))
     }
 
     pub fn scroll(&mut self, by: isize, height: usize) {

@@ -92,7 +92,7 @@ fn pane(area: Pane, title: &str, focused: bool, sheet: &Sheet, rows: Vec<Line>) 
     [
         frame(area.frame, tone, Line::new(title, if focused { tone.bold() } else { tone.into() })),
         lines(area.body, rows),
-        scrollbar(area.frame, area.body, sheet.top, sheet.row_count(), tone),
+        scrollbar(area.frame, area.body, sheet.top, sheet.last_top(area.body.height) + area.body.height, tone),
     ]
 }
 
