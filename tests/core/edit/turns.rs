@@ -61,8 +61,11 @@ fn a_cancel_at_any_moment_proposes_nothing_and_leaves_no_process() {
     ];
     for (instruction, has_come) in moments {
         let cancel = Cancel::new().unwrap();
-        let outcome =
-            run(&world, &instruction, &cancel, |progress| has_come(&progress).then(|| cancel.raise()).unwrap_or(()));
+        let outcome = run(&world, &instruction, &cancel, |progress| {
+            if has_come(&progress) {
+                cancel.raise();
+            }
+        });
         assert_eq!((outcome, world.processes()), (Outcome::Cancelled, Vec::new()), "{instruction}");
     }
 }
