@@ -51,7 +51,7 @@ pub fn latency() {
     let mut terminal = open(&world);
     terminal.see("timed");
     terminal.send("2");
-    terminal.see("#script");
+    terminal.see("#end");
     std::fs::write(gate, "").unwrap();
     let delay = |event| {
         terminal.see(&format!("│ event{event}."));
