@@ -6,6 +6,7 @@ use crate::evidence::{AgentEvent, MessageId, Settlement};
 #[derive(Default)]
 pub struct Deliveries {
     gate: Gate,
+    saved: bool,
     unconfirmed: Vec<MessageId>,
     /// A run that settles while a message is on its way is not over unless the agent refuses the message.
     withheld: Option<Settlement>,
@@ -42,6 +43,13 @@ impl Deliveries {
         let unsent = std::mem::take(unsent);
         self.gate = Gate::Open;
         unsent
+    }
+
+    /// The session holds a prompt. Only the first is news.
+    pub fn prompt_saved(&mut self, out: &mut Outbox) {
+        if !std::mem::replace(&mut self.saved, true) {
+            out.emit(AgentEvent::SessionSaved);
+        }
     }
 
     pub fn confirm(&mut self, which: impl Fn(MessageId) -> bool, delivered: bool, out: &mut Outbox) {

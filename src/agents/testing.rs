@@ -65,14 +65,18 @@ pub struct Host {
 }
 
 impl Host {
-    /// Starts a task in the worktree `/repo`.
     pub fn start(agent: &Agent, resume: Option<Session>) -> Self {
+        Self::prompt(agent, resume, "the prompt")
+    }
+
+    /// Starts a task in the worktree `/repo`.
+    pub fn prompt(agent: &Agent, resume: Option<Session>, prompt: &str) -> Self {
         let allowed_commands = vec![VERIFY.into(), ASK_COMMAND.into()];
         let purpose = Purpose::Task { resume, briefing: "briefing".into(), allowed_commands, mailbox: "/mail".into() };
         let (cwd, folder, unique) = ("/repo".into(), "/state".into(), "unique".into());
         let adapter = (agent.adapter)(Launch { purpose, model: None, cwd, folder, unique, tests: Default::default() });
         let mut host = Self { adapter, out: Outbox::default() };
-        host.adapter.start("the prompt", &mut host.out);
+        host.adapter.start(prompt, &mut host.out);
         host
     }
 

@@ -24,7 +24,6 @@ pub struct Control {
     deliveries: Deliveries,
     prompted: bool,
     identified: bool,
-    saved: bool,
     /// Only with an API key is the running cost real money, and asking for it free of network requests.
     asks_for_cost: bool,
     /// The session's totals when this process began.
@@ -40,7 +39,6 @@ impl Control {
             deliveries: Deliveries::default(),
             prompted: false,
             identified: false,
-            saved: false,
             asks_for_cost: false,
             inherited: None,
             approvals: Vec::new(),
@@ -54,11 +52,7 @@ impl Control {
             Signal::TurnStarted(init) => self.turn_started(&init, out),
             // An interrupt that overtakes its prompt is lost.
             Signal::Requesting if self.deliveries.is_closed() => interrupt(out),
-            Signal::Requesting => {
-                if !std::mem::replace(&mut self.saved, true) && !self.launch.is_edit() {
-                    out.emit(AgentEvent::SessionSaved);
-                }
-            }
+            Signal::Requesting => self.deliveries.prompt_saved(out),
             Signal::ResponseEnded => self.ask_for_cost(out),
             Signal::BadKey => interrupt(out),
             Signal::Settled(settlement) => self.settled(settlement, out),

@@ -21,13 +21,12 @@ pub struct Bridge {
     /// Waits for the line that names the session.
     prompt: Option<String>,
     running: bool,
-    saved: bool,
 }
 
 impl Bridge {
     pub fn new(launch: Launch) -> Self {
         let stream = Stream::new(launch.tests.clone());
-        Self { launch, stream, deliveries: Deliveries::default(), prompt: None, running: false, saved: false }
+        Self { launch, stream, deliveries: Deliveries::default(), prompt: None, running: false }
     }
 
     fn session_file(&self) -> PathBuf {
@@ -39,11 +38,7 @@ impl Bridge {
         let line: Line = parse(line)?;
         match self.stream.event(&line, out)? {
             Signal::Nothing => {}
-            Signal::PromptSaved => {
-                if !std::mem::replace(&mut self.saved, true) && !self.launch.is_edit() {
-                    out.emit(AgentEvent::SessionSaved);
-                }
-            }
+            Signal::PromptSaved => self.deliveries.prompt_saved(out),
             Signal::Settled(settlement) => {
                 self.running = false;
                 self.deliveries.settle(settlement, out);

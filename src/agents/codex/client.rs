@@ -28,7 +28,6 @@ pub struct Client {
     prompt: Option<String>,
     /// The worktree as Codex spells it.
     cwd: Option<PathBuf>,
-    saved: bool,
     approvals: Vec<Approval>,
 }
 
@@ -40,7 +39,6 @@ impl Client {
             deliveries: Deliveries::default(),
             prompt: None,
             cwd: None,
-            saved: false,
             approvals: Vec::new(),
         }
     }
@@ -70,11 +68,7 @@ impl Client {
                     self.say(id, &text, out);
                 }
             }
-            Signal::PromptSaved => {
-                if !std::mem::replace(&mut self.saved, true) && !self.launch.is_edit() {
-                    out.emit(AgentEvent::SessionSaved);
-                }
-            }
+            Signal::PromptSaved => self.deliveries.prompt_saved(out),
             Signal::Settled(settlement) => {
                 // Codex withdraws open requests only after the turn's end, when they would already count as waits.
                 let open = self.approvals.drain(..);

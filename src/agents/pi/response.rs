@@ -1,10 +1,9 @@
 //! What a finished response proves. The stream and the session file share this, and so their keys.
 
-use super::wire::{Entry, Message, Usage, field};
-use crate::agents::{AnswerPart, Outbox, failure};
-use crate::evidence::{
-    AgentEvent, Cost, Known, Reason, Receipt, ReceiptKey, ResponseEnd, SafeText, Settlement, Tokens,
-};
+use super::wire::{Entry, Message, Usage};
+use crate::agents::json::field;
+use crate::agents::{AnswerPart, Outbox, failure, reported};
+use crate::evidence::{AgentEvent, Cost, Reason, Receipt, ReceiptKey, ResponseEnd, SafeText, Settlement, Tokens};
 
 impl Usage {
     fn tokens(self) -> Tokens {
@@ -23,10 +22,6 @@ impl Usage {
         let model = model.map(SafeText::label).into();
         (tokens.total() > 0).then_some(AgentEvent::Receipt(Receipt { key, tokens, cost, model }))
     }
-}
-
-pub fn reported(count: Option<u64>) -> Known<u64> {
-    count.filter(|count| *count > 0).into()
 }
 
 impl Message<'_> {

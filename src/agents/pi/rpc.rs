@@ -5,9 +5,11 @@ use std::path::Path;
 use serde_json::json;
 
 use super::stream::{Signal, Stream};
-use super::wire::{Dialog, Head, Reply, parse};
+use super::wire::{Dialog, Head, Reply};
+use crate::agents::deliveries::Deliveries;
+use crate::agents::json::parse;
 use crate::agents::{Adapter, Invocation, Launch, Notice, Outbox, Purpose, Reader};
-use crate::evidence::{AgentEvent, Answer, MessageId, Reason, Session, Settlement, WaitKind};
+use crate::evidence::{AgentEvent, Answer, MessageId, Reason, Settlement, WaitKind};
 
 const HELLO: &str = "hello";
 const PROMPT: &str = "prompt";
@@ -19,22 +21,10 @@ const EDIT_FLAGS: &str = "--no-session --no-tools --no-extensions --no-skills --
 pub struct Rpc {
     launch: Launch,
     stream: Stream,
-    stage: Stage,
-    /// Held back until the first prompt is accepted, which they could otherwise overtake.
-    unsent: Vec<(MessageId, String)>,
-    unconfirmed: Vec<MessageId>,
-    /// A run that settles while a message is on its way is not over unless Pi refuses the message.
-    withheld: Option<Settlement>,
+    deliveries: Deliveries,
+    /// Waits for the reply that names the session.
+    prompt: Option<String>,
     dialogs: Vec<Dialog>,
-}
-
-enum Stage {
-    /// The prompt waits for the reply that names the session.
-    Greeting(String),
-    Prompting,
-    Prompted,
-    /// Aborted, refused or not attested: no prompt goes out any more.
-    Closed,
 }
 
 impl Rpc {
@@ -42,18 +32,9 @@ impl Rpc {
         Self {
             stream: Stream::new(launch.tests.clone()),
             launch,
-            stage: Stage::Greeting(String::new()),
-            unsent: Vec::new(),
-            unconfirmed: Vec::new(),
-            withheld: None,
+            deliveries: Deliveries::default(),
+            prompt: None,
             dialogs: Vec::new(),
-        }
-    }
-
-    fn resumed(&self) -> Option<&Session> {
-        match &self.launch.purpose {
-            Purpose::Task { resume, .. } => resume.as_ref(),
-            Purpose::Edit { .. } => None,
         }
     }
 
@@ -62,58 +43,29 @@ impl Rpc {
             HELLO => self.greeted(reply, out),
             PROBE => out.emit(AgentEvent::ProbeAnswered),
             PROMPT => match reply.refusal() {
-                Some(reason) => self.close(AgentEvent::Settled(Settlement::Failed(reason)), out),
-                None if matches!(self.stage, Stage::Prompting) => {
-                    self.stage = Stage::Prompted;
-                    for (id, text) in std::mem::take(&mut self.unsent) {
+                Some(reason) => self.deliveries.give_up(AgentEvent::Settled(Settlement::Failed(reason)), out),
+                None => {
+                    for (id, text) in self.deliveries.open() {
                         self.say(id, &text, out);
                     }
                 }
-                None => {}
             },
-            id => {
-                if let Some(at) = self.unconfirmed.iter().position(|sent| id == format!("{SAY}{sent}")) {
-                    let delivered = reply.refusal().is_none();
-                    out.notices.push(Notice::Delivery { id: self.unconfirmed.remove(at), delivered });
-                    if let Some(settlement) = self.withheld.take().filter(|_| !delivered) {
-                        self.settle(settlement, out);
-                    }
-                }
-            }
+            id => self.deliveries.confirm(|sent| id == format!("{SAY}{sent}"), reply.refusal().is_none(), out),
         }
     }
 
     fn greeted(&mut self, reply: &Reply, out: &mut Outbox) {
-        let Stage::Greeting(prompt) = &self.stage else { return };
+        let Some(prompt) = self.prompt.take() else { return };
         let Some((session, has_messages)) = reply.session() else {
-            return self.close(AgentEvent::Settled(Settlement::Failed(Reason::Launch)), out);
+            return self.deliveries.give_up(AgentEvent::Settled(Settlement::Failed(Reason::Launch)), out);
         };
         // Pi silently opens an empty session when it cannot read the one it was given.
-        match self.resumed() {
+        match self.launch.resumed() {
             Some(wanted) if *wanted == session && has_messages => out.emit(AgentEvent::Attested { same: true }),
-            Some(_) => return self.close(AgentEvent::Attested { same: false }, out),
+            Some(_) => return self.deliveries.give_up(AgentEvent::Attested { same: false }, out),
             None => out.emit(AgentEvent::SessionIdentified(session)),
         }
-        send_prompt(PROMPT, prompt, out);
-        self.stage = Stage::Prompting;
-    }
-
-    fn close(&mut self, why: AgentEvent, out: &mut Outbox) {
-        self.stop_prompting(out);
-        out.emit(why);
-    }
-
-    fn stop_prompting(&mut self, out: &mut Outbox) {
-        self.stage = Stage::Closed;
-        out.notices.extend(self.unsent.drain(..).map(|(id, _)| Notice::Delivery { id, delivered: false }));
-    }
-
-    fn settle(&mut self, settlement: Settlement, out: &mut Outbox) {
-        if self.unconfirmed.is_empty() {
-            out.emit(AgentEvent::Settled(settlement));
-        } else {
-            self.withheld = Some(settlement);
-        }
+        send_prompt(PROMPT, &prompt, out);
     }
 
     fn ask(&mut self, dialog: Dialog, out: &mut Outbox) {
@@ -122,7 +74,7 @@ impl Rpc {
             "select" | "input" | "editor" => WaitKind::Question,
             _ => return,
         };
-        if matches!(self.stage, Stage::Closed) {
+        if self.deliveries.is_closed() {
             return cancel_dialog(&dialog, out);
         }
         let parts = [&dialog.title, &dialog.message, &dialog.prefill].into_iter().flatten().chain(&dialog.options);
@@ -167,11 +119,11 @@ impl Reader for Rpc {
         match parse::<Head>(line).and_then(|head| self.stream.event(&head, line, out)) {
             None => out.skip_line(),
             // An abort that arrives before the run has started reports success and is lost.
-            Some(Signal::RunStarted) if matches!(self.stage, Stage::Closed) => send_abort(out),
+            Some(Signal::RunStarted) if self.deliveries.is_closed() => send_abort(out),
             Some(Signal::RunStarted | Signal::Nothing) => {}
             // Pi does not say when a dialog has timed out, but the turn could not end before it did.
             Some(Signal::TurnEnded) => self.withdraw_dialogs(|dialog| dialog.timeout.is_some(), out),
-            Some(Signal::Settled(settlement)) => self.settle(settlement, out),
+            Some(Signal::Settled(settlement)) => self.deliveries.settle(settlement, out),
             Some(Signal::Reply(reply)) => self.reply(&reply, out),
             Some(Signal::Dialog(dialog)) => self.ask(dialog, out),
         }
@@ -186,7 +138,7 @@ impl Adapter for Rpc {
         args.extend(model.iter().flat_map(|model| ["--model".into(), model.clone()]));
         let file = match purpose {
             Purpose::Task { briefing, .. } => {
-                let known = self.resumed().and_then(|session| session.file.clone());
+                let known = self.launch.resumed().and_then(|session| session.file.clone());
                 let session = known.unwrap_or_else(|| folder.join(format!("{unique}.jsonl")));
                 let extension = folder.join("briefing.mjs");
                 args.extend(["--session".into(), text(&session), "--extension".into(), text(&extension)]);
@@ -205,20 +157,15 @@ impl Adapter for Rpc {
     }
 
     fn start(&mut self, prompt: &str, out: &mut Outbox) {
-        if let Stage::Greeting(waiting) = &mut self.stage {
-            prompt.clone_into(waiting);
+        if !self.deliveries.is_closed() {
+            self.prompt = Some(prompt.to_owned());
             out.send(&json!({"id": HELLO, "type": "get_state"}));
         }
     }
 
     fn say(&mut self, id: MessageId, text: &str, out: &mut Outbox) {
-        match self.stage {
-            Stage::Greeting(_) | Stage::Prompting => self.unsent.push((id, text.to_owned())),
-            Stage::Prompted => {
-                self.unconfirmed.push(id);
-                send_prompt(&format!("{SAY}{id}"), text, out);
-            }
-            Stage::Closed => out.notices.push(Notice::Delivery { id, delivered: false }),
+        if self.deliveries.admit(id, text, out) {
+            send_prompt(&format!("{SAY}{id}"), text, out);
         }
     }
 
@@ -239,10 +186,10 @@ impl Adapter for Rpc {
     fn abort(&mut self, out: &mut Outbox) {
         // An abort hangs while a dialog is open.
         self.withdraw_dialogs(|_| true, out);
-        if matches!(self.stage, Stage::Greeting(_)) {
-            return self.close(AgentEvent::Settled(Settlement::Aborted), out);
+        self.deliveries.close(out);
+        match self.prompt.take() {
+            Some(_) => out.emit(AgentEvent::Settled(Settlement::Aborted)),
+            None => send_abort(out),
         }
-        self.stop_prompting(out);
-        send_abort(out);
     }
 }

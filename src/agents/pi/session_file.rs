@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::tools;
-use super::wire::{Entry, Head, Message, WithMessage, parse};
+use super::wire::{Entry, Head, Message, WithMessage};
+use crate::agents::json::parse;
 use crate::agents::{Outbox, Reader, TestCommands};
-use crate::evidence::{AgentEvent, CallId, Known, ProviderWait, SafeText, Session};
+use crate::evidence::{AgentEvent, CallId, ProviderWait, SafeText, Session};
 
 #[derive(Default)]
 pub struct SessionFile {
@@ -85,7 +86,7 @@ impl SessionFile {
 
     fn request(&mut self, out: &mut Outbox) {
         if !std::mem::replace(&mut self.awaiting_response, true) {
-            out.emit(AgentEvent::RequestStarted { reason: Known::Is(ProviderWait::Request) });
+            out.request(ProviderWait::Request);
         }
     }
 

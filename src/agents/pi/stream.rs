@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::response::{emit_compaction_end, reported};
+use super::response::emit_compaction_end;
 use super::session_file::SessionFile;
 use super::tools;
 use super::wire::{
     Accepted, Dialog, Head, Message, Reply, RunningUsage, Settled, State, ToolEvent, Update, WithEntry, WithMessage,
-    field, parse,
 };
-use crate::agents::{Outbox, Reader, TestCommands, failure};
+use crate::agents::json::{field, has_text, parse};
+use crate::agents::{Outbox, Reader, TestCommands, failure, reported};
 use crate::evidence::{AgentEvent, CallId, Known, ProviderWait, Reason, ReceiptKey, SafeText, Session, Settlement};
 
 /// A placeholder and an early final count make two values. Only a third proves a running count.
@@ -82,7 +82,7 @@ impl Stream {
                 out.emit(AgentEvent::Retrying);
             }
             "summarization_retry_scheduled" => out.emit(AgentEvent::Retrying),
-            "compaction_start" => out.emit(AgentEvent::RequestStarted { reason: Known::Is(ProviderWait::Compaction) }),
+            "compaction_start" => out.request(ProviderWait::Compaction),
             "compaction_end" => emit_compaction_end(parse::<WithEntry>(line)?.entry.as_ref(), out),
             "entry_appended" => out.events.extend(parse::<WithEntry>(line)?.entry?.receipt()),
             "agent_settled" => {
@@ -115,7 +115,7 @@ impl Stream {
                 self.response.streamed_text |= !delta.is_empty();
                 out.text(&delta);
             }
-            "thinking_delta" if update.delta?.get() != r#""""# => out.emit(AgentEvent::Reasoning),
+            "thinking_delta" if has_text(update.delta) => out.emit(AgentEvent::Reasoning),
             "toolcall_delta" => match field::<String>(update.delta)?.chars().count() as u64 {
                 0 => {}
                 chars => out.emit(AgentEvent::Arguments { chars }),

@@ -1,7 +1,8 @@
 use serde_json::value::RawValue;
 
-use super::wire::{ToolArguments, field};
+use super::wire::ToolArguments;
 use crate::agents::TestCommands;
+use crate::agents::json::field;
 use crate::evidence::{CallId, SafeText, ToolCall, ToolClass};
 
 pub fn writes(name: &str) -> bool {

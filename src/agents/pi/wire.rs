@@ -6,14 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-pub fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Option<T> {
-    serde_json::from_slice(line).ok()
-}
-
-/// Reads a field whose shape varies, or that the model wrote and may have got wrong.
-pub fn field<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
-    serde_json::from_str(raw?.get()).ok()
-}
+use crate::agents::json::field;
 
 /// Enough of any line to tell its type, and all that is needed of a delta.
 #[derive(Deserialize)]
