@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::{OnDisk, Outbox, TestCommands};
-use crate::evidence::{Answer, MessageId, Session};
+use crate::evidence::{Answer, MessageId, SafeText, Session};
 
 /// All that the rest of the program knows about an agent.
 pub struct Agent {
@@ -89,6 +89,12 @@ pub enum Purpose {
     },
     /// One turn with no tools and no saved session.
     Edit { system_prompt: String },
+}
+
+/// A session as its agent names it. A path too long to open is dropped, since every commit would store it.
+pub(super) fn named_session(id: &str, file: Option<PathBuf>) -> Session {
+    const PATH_MAX: usize = 4096;
+    Session { id: SafeText::label(id), file: file.filter(|file| file.as_os_str().len() <= PATH_MAX) }
 }
 
 /// What is added to the user's `command`.

@@ -11,8 +11,8 @@ use super::stream::{Signal, Stream};
 use super::wire::{ControlRequest, ControlResponse, Head, Lifecycle, RunningTotals, System};
 use crate::agents::deliveries::Deliveries;
 use crate::agents::json::parse;
-use crate::agents::{Adapter, Invocation, Launch, Notice, Outbox, Reader, requests};
-use crate::evidence::{AgentEvent, Answer, MessageId, Reason, SafeText, Session, Settlement, WaitKind};
+use crate::agents::{Adapter, Invocation, Launch, Notice, Outbox, Reader, named_session, requests};
+use crate::evidence::{AgentEvent, Answer, MessageId, Reason, Settlement, WaitKind};
 
 const PROBE: &str = "probe";
 const COST: &str = "cost";
@@ -88,7 +88,7 @@ impl Control {
             match self.launch.resumed() {
                 Some(wanted) if wanted.id.as_str() == id && in_place => out.emit(AgentEvent::Attested { same: true }),
                 Some(_) => self.deliveries.give_up(AgentEvent::Attested { same: false }, out),
-                None => out.emit(AgentEvent::SessionIdentified(Session { id: SafeText::label(id), file })),
+                None => out.emit(AgentEvent::SessionIdentified(named_session(id, file))),
             }
         }
         !self.deliveries.is_closed()

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::usage::Receipts;
 use super::wire::{Change, Item, Opened, Params, TokenUsage, Turn};
 use crate::agents::json::{field, has_text};
-use crate::agents::{AnswerPart, Outbox, TestCommands, counted_end, failure_or_limit};
+use crate::agents::{AnswerPart, Outbox, TestCommands, counted_end, failure_or_limit, named_session};
 use crate::evidence::{
     AgentEvent, CallId, Known, ProviderWait, Reason, ResponseEnd, SafeText, Session, Settlement, Tokens, ToolCall,
     ToolClass,
@@ -64,7 +64,7 @@ impl Stream {
     pub fn open(&mut self, opened: &Opened) -> Session {
         self.root = Some(opened.thread.id.clone());
         self.model.clone_from(&opened.model);
-        Session { id: SafeText::label(&opened.thread.id), file: opened.thread.path.clone() }
+        named_session(&opened.thread.id, opened.thread.path.clone())
     }
 
     /// `None` for a notification that lacks what its method promises. One of an unknown method is ignored.

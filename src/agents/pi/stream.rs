@@ -9,7 +9,7 @@ use super::wire::{
     Accepted, Dialog, Head, Message, Reply, RunningUsage, Settled, State, ToolEvent, Update, WithEntry, WithMessage,
 };
 use crate::agents::json::{field, has_text, parse};
-use crate::agents::{Outbox, Reader, TestCommands, failure, reported};
+use crate::agents::{Outbox, Reader, TestCommands, failure, named_session, reported};
 use crate::evidence::{AgentEvent, CallId, Known, ProviderWait, Reason, ReceiptKey, SafeText, Session, Settlement};
 
 /// A placeholder and an early final count make two values. Only a third proves a running count.
@@ -185,7 +185,7 @@ impl Reply<'_> {
     /// The session, and whether it holds any messages.
     pub fn session(&self) -> Option<(Session, bool)> {
         let state: State = field(self.data)?;
-        let session = Session { id: SafeText::label(&state.session_id), file: state.session_file };
+        let session = named_session(&state.session_id, state.session_file);
         Some((session, state.message_count.is_some_and(|count| count > 0)))
     }
 
