@@ -31,6 +31,7 @@ macro_rules! conformance {
             tasks::a_rejected_request_fails_as_provider,
             tasks::a_dropped_stream_is_retried,
             tasks::a_prompt_or_message_is_text_whatever_it_starts_with,
+            tasks::cancel_while_the_agent_starts_leaves_no_process,
             tasks::cancel_mid_stream_leaves_no_process,
             tasks::cancel_mid_tool_leaves_no_process,
             tasks::a_message_steers_a_running_task,
@@ -84,7 +85,10 @@ mod codex {
 
 mod cline {
     conformance!(CLINE);
-    cases! { CLINE: particular::cline_without_its_sdk_says_how_to_install_it }
+    cases! { CLINE:
+        particular::cline_without_its_sdk_says_how_to_install_it,
+        particular::cline_heeds_an_abort_that_comes_with_the_prompt,
+    }
 }
 
 mod codex_in_code_mode {

@@ -1,6 +1,11 @@
 //! What only one agent can do, or get wrong.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
 use serde_json::json;
+use worktend::agents::{Launch, Outbox, Purpose};
+use worktend::evidence::{AgentEvent, Settlement};
 
 use crate::provider::Part::{Call, Text};
 use crate::provider::{FINISHED, PROMPT, Step, reply};
@@ -81,4 +86,35 @@ pub fn cline_without_its_sdk_says_how_to_install_it(rig: Rig) {
     without_sdk(&["run", "--name", TASK, PROMPT]);
     assert_eq!(rig.end(1)["reason"], "launch");
     assert!(rig.ok(&["logs", TASK]).contains("npm install -g @cline/sdk"));
+}
+
+/// No command can be timed into that gap, so this drives the adapter and its bridge directly.
+pub fn cline_heeds_an_abort_that_comes_with_the_prompt(rig: Rig) {
+    let mut adapter = (worktend::agents::find("cline").unwrap().adapter)(Launch {
+        purpose: Purpose::Edit { system_prompt: "Rewrite.".into() },
+        model: Some(rig.subject.model.into()),
+        cwd: rig.repo.clone(),
+        folder: rig.root.clone(),
+        unique: "edit".into(),
+        tests: Default::default(),
+    });
+    let invocation = adapter.invocation();
+    invocation.files.iter().for_each(|(path, content)| std::fs::write(path, content).unwrap());
+    let mut command = rig.program("node");
+    command.args(invocation.args).envs(invocation.env).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut bridge = command.spawn().unwrap();
+    let (mut stdin, mut lines) = (bridge.stdin.take().unwrap(), BufReader::new(bridge.stdout.take().unwrap()).lines());
+    let mut out = Outbox::default();
+    adapter.start(PROMPT, &mut out);
+    while !matches!(out.events.last(), Some(AgentEvent::Settled(_))) {
+        if text(&out.stdin).contains(PROMPT) {
+            adapter.abort(&mut out);
+        }
+        stdin.write_all(&std::mem::take(&mut out.stdin)).unwrap();
+        adapter.line(lines.next().unwrap().unwrap().as_bytes(), &mut out);
+    }
+    drop(stdin);
+    assert!(bridge.wait().unwrap().success());
+    assert_eq!(out.events.last(), Some(&AgentEvent::Settled(Settlement::Aborted)));
+    assert_eq!(rig.provider.record().requests.len(), 0);
 }

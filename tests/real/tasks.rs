@@ -71,6 +71,14 @@ pub fn a_prompt_or_message_is_text_whatever_it_starts_with(rig: Rig) {
     assert!(request.contains("/clear one\u{2028}two") && request.contains(&format!("--help {PROMPT}")));
 }
 
+pub fn cancel_while_the_agent_starts_leaves_no_process(rig: Rig) {
+    rig.provider.always(Step::Silence);
+    rig.run([]);
+    rig.until(TASK, |task| task["state"] == "running");
+    rig.ok(&["cancel", TASK]);
+    rig.end(130);
+}
+
 pub fn cancel_mid_stream_leaves_no_process(rig: Rig) {
     rig.run([rig.shell(TEST), reply([Think, Text("Half an answer"), Hang])]);
     rig.until_hangs(1);
