@@ -183,7 +183,7 @@ impl<'a> Landing<'a> {
                 result = subject.repo.commit_result(&task.spec, &result, message)?.commit;
             }
             (false, _) => return Ok(Err(Blocked::LateChanges(late))),
-            (true, _) if subject.is_on(&tip_of(&subject.repo, &target)?)? => {
+            (true, _) if subject.is_merged() && subject.is_on(&tip_of(&subject.repo, &target)?)? => {
                 let hint = "`worktend clean` frees its worktree.";
                 return Err(user_error(format!("{} is already merged", task.name()), hint));
             }

@@ -107,6 +107,9 @@ impl Git {
             // Git refuses if the user has the branch checked out, and then it may stay.
             self.call(["branch", "--quiet", "-D", "--", branch]).output()?;
         }
+        if fs::remove_dir_all(&trash).is_ok() {
+            return Ok(());
+        }
         // Some tools make their caches read-only.
         self.call_program("chmod", ["-R", "u+rwX"]).arg(&trash).output()?;
         fs::remove_dir_all(&trash).with_context(|| format!("cannot remove {}", trash.display()))
