@@ -12,7 +12,7 @@ mod verbs;
 
 use crossterm::event::{Event, KeyEvent};
 
-use crate::model::{Command, Focus, Model, Msg, Shown, Size, Tone, action_for};
+use crate::model::{Command, Focus, Model, Msg, Shown, Size, action_for};
 use crate::view::layout::{dialog_text_width, layout};
 
 /// Decides what changes and what to run. The runtime does the running.
@@ -35,7 +35,7 @@ pub fn update(mut model: Model, msg: Msg) -> (Model, Vec<Command>) {
         Msg::OrphansFound(orphans) => model.list.set_orphans(orphans),
         Msg::ProcessesCounted(count) => model.shown.iter_mut().for_each(|shown| shown.processes = Some(count).into()),
         Msg::Finished(purpose, outcome) => outcomes::finished(&mut model, purpose, outcome),
-        Msg::Verifying => model.notice = Some(Tone::Accent.says("Verifying the merged tree…")),
+        Msg::Verifying => outcomes::verifying(&mut model),
         Msg::Surveyed(surveyed) => surveys::arrived(&mut model, surveyed),
         Msg::EditorClosed(text) => outcomes::editor_closed(&mut model, text),
     }

@@ -128,7 +128,7 @@ pub const BINDINGS: &[Binding] = {
         bind(Screen, "M", A::ToggleMouse, "", "Leave the mouse to the terminal, or take it back"),
 
         bind(Task, "a", A::Task(V::Answer), "answer", "Answer its question or its request for approval"),
-        bind(Task, "s", A::Task(V::Say), "say", "Steer it, or follow it up after its end"),
+        bind(Task, "s", A::Task(V::Say), "say", "Steer it, follow it up, or take up a watched session"),
         bind(Task, "m", A::Task(V::Merge), "merge", "Land its result on the branch it started from"),
         bind(Task, "c", A::Task(V::Cancel), "cancel", "Stop it and keep its worktree"),
         bind(Task, "r", A::Task(V::Resume), "resume", "Continue in the same session"),

@@ -23,7 +23,11 @@ fn root(context: &Context) -> &Path {
 /// The files that git does not ignore, the nearest first.
 pub fn files(context: &Context) -> Vec<String> {
     let root = root(context);
-    let entries = ignore::Walk::new(root).flatten().take(MOST_FILES);
+    let entries = ignore::WalkBuilder::new(root)
+        .hidden(context.repo.is_none())
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .build();
+    let entries = entries.flatten().take(MOST_FILES);
     let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
     let mut paths: Vec<_> = files
         .filter_map(|file| Some((file.depth(), file.path().strip_prefix(root).ok()?.to_str()?.to_owned())))

@@ -5,8 +5,18 @@ use super::{edit, review};
 use crate::model::{Dialog, Matter, Model, Outcome, Paragraph, Problem, Purpose, Staleness, TextInput, Tone};
 use crate::progress::Row;
 
+const VERIFYING: &str = "Verifying the merged tree…";
+
+/// It comes as news, and so may come after the merge's outcome.
+pub fn verifying(model: &mut Model) {
+    if model.jobs_running > 0 {
+        model.notice = Some(Tone::Accent.says(VERIFYING));
+    }
+}
+
 pub fn finished(model: &mut Model, purpose: Purpose, outcome: Result<Outcome, Problem>) {
     model.jobs_running = model.jobs_running.saturating_sub(1);
+    model.notice.take_if(|notice| notice.text == VERIFYING);
     let own = model.dialog.as_mut().filter(|dialog| dialog.purpose == purpose);
     match (outcome, own) {
         (Ok(Outcome::Done(words)), _) => succeed(model, purpose, words),

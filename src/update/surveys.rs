@@ -29,7 +29,8 @@ fn outlook(model: &mut Model) -> Option<Survey> {
         return None;
     }
     let is_due = match outlooks.staleness {
-        _ if !outlooks.by_repo.contains_key(repo) => outlooks.errand.is_free(),
+        // Opening the screen on tasks that are only running starts no git.
+        _ if !outlooks.by_repo.contains_key(repo) && model.list.needing() > 0 => outlooks.errand.is_free(),
         Staleness::Stale => outlooks.errand.is_free(),
         Staleness::Drifting => outlooks.errand.has_rested(model.now, DRIFT_SECS),
         Staleness::Fresh => false,

@@ -11,6 +11,8 @@ use crate::model::{Binding, Model, Scope, Shown, Tone, bindings};
 use crate::progress::{Advice, Origin, PhaseSource};
 use crate::review::Outlook;
 
+/// Facts above these ranks always go on a row's second line, so that none hops between the two as digits come and go.
+const FIRST_LINE_RANKS: [u8; 6] = [2, 2, 1, 1, 3, 3];
 const TURNING: [&str; 4] = ["◐", "◓", "◑", "◒"];
 
 pub fn content(model: &Model, shown: &Shown, panel: Panel) -> Content {
@@ -41,7 +43,7 @@ fn below_the_fold(model: &Model, shown: &Shown, width: usize) -> Vec<Line> {
 pub fn phase_line(model: &Model, shown: &Shown, width: usize) -> Line {
     let mut facts = phase(&subject(model, shown)).facts;
     facts[0].text = pulse(model, shown).then(facts[0].text.clone());
-    fitted(facts, width).0
+    fitted(facts, width, u8::MAX).0
 }
 
 fn subject<'a>(model: &Model, shown: &'a Shown) -> Subject<'a> {
@@ -58,14 +60,15 @@ fn head(model: &Model, shown: &Shown, panel: Panel) -> Vec<Line> {
     let indent = if cramped { 2 } else { column };
     let mut lines = Vec::new();
     for (index, Field { label, facts }) in live_block(&subject).into_iter().enumerate() {
-        let (first, rest) = fitted(facts, room);
+        let first_line_rank = if heights[index] > 1 { FIRST_LINE_RANKS[index] } else { u8::MAX };
+        let (first, rest) = fitted(facts, room, first_line_rank);
         let label = match index {
             0 => Line::new(label, Tone::Muted).pad(column - 2).then(pulse(model, shown)),
             _ => Line::new(label, Tone::Muted).pad(column),
         };
         lines.push(label.then(first));
         if heights[index] > 1 {
-            lines.push(Line::gap(indent).then(fitted(rest, width.saturating_sub(indent)).0));
+            lines.push(Line::gap(indent).then(fitted(rest, width.saturating_sub(indent), u8::MAX).0));
         }
     }
     let advice = advice(&subject);

@@ -4,7 +4,7 @@ use super::elements::{Element, frame, line, lines, scrollbar};
 use super::layout::dialog_layout;
 use super::text::{Line, input_lines};
 use super::{bar, help};
-use crate::model::{Action, Dialog, Model, Paragraph, Purpose, Tone};
+use crate::model::{Action, Dialog, Matter, Model, Paragraph, Purpose, Tone};
 
 pub fn view(model: &Model, dialog: &Dialog) -> Vec<Element> {
     let layout = dialog_layout(model.size, dialog);
@@ -65,6 +65,9 @@ fn choice(dialog: &Dialog) -> Line {
         (Some(problem), ..) => Line::new(format!("{} ", problem.text), problem.tone),
         (_, Some(rows), _) => Line::new(format!("Lines {} to {}", rows.start() + 1, rows.end() + 1), Tone::Accent),
         (_, None, Purpose::ChooseLines) => Line::new("The whole file, unless you mark lines", Tone::Accent),
+        _ if dialog.rows().is_empty() && dialog.matter != Matter::Nothing => {
+            Line::new("No listed file fits; enter takes it as a path ", Tone::Muted)
+        }
         _ => Line::default(),
     }
 }

@@ -137,7 +137,7 @@ impl Field {
 }
 
 /// One line of the most important facts that fit, and the facts that were left out.
-pub fn fitted(facts: Vec<Fact>, width: usize) -> (Line, Vec<Fact>) {
+pub fn fitted(facts: Vec<Fact>, width: usize, most_rank: u8) -> (Line, Vec<Fact>) {
     let up_to = |rank: u8| {
         let mut kept: Vec<Fact> = facts.iter().filter(|fact| fact.rank <= rank).cloned().collect();
         let excess = joined(&kept).cells().saturating_sub(width);
@@ -146,7 +146,7 @@ pub fn fitted(facts: Vec<Fact>, width: usize) -> (Line, Vec<Fact>) {
         }
         joined(&kept)
     };
-    let highest = facts.iter().map(|fact| fact.rank).max().unwrap_or(0);
+    let highest = facts.iter().map(|fact| fact.rank).max().unwrap_or(0).min(most_rank);
     let lowest = facts.iter().map(|fact| fact.rank).min().unwrap_or(0);
     let rank = (lowest..=highest).rev().find(|rank| up_to(*rank).cells() <= width).unwrap_or(lowest);
     (up_to(rank).fit(width), facts.iter().filter(|fact| fact.rank > rank).cloned().collect())

@@ -22,7 +22,7 @@ const MOUSE: [(&str, &str); 5] = [
     ("ctrl-z", "Suspend the screen"),
 ];
 
-const WORDS: [(&str, &str); 7] = [
+const WORDS: [(&str, &str); 10] = [
     ("receipt-proven", "The agent's own protocol reported it"),
     ("observed/unproven", "Seen in the worktree; it proves nothing about the agent"),
     ("Unknown", "Nothing reported it, and Worktend does not guess"),
@@ -30,6 +30,9 @@ const WORDS: [(&str, &str); 7] = [
     ("Fencing", "The old process is being stopped"),
     ("Resuming", "A new process is taking up the same session"),
     ("Stalled", "On hold until you act; Detail says why"),
+    ("orphaned", "Its supervisor is gone, as after a reboot; resume it"),
+    ("overlap", "Another unmerged task changes the same files"),
+    ("conflict", "It no longer merges cleanly into its target"),
 ];
 
 pub fn lines(width: usize) -> Vec<Line> {

@@ -99,7 +99,7 @@ fn tool(subject: &Subject) -> Field {
                 .fact(3, format!("progress {}", open.progress))
                 .fact(4, lease(subject, open))
                 .fact(5, format!("processes {}", subject.processes))
-                .fact(5, receipt(open))
+                .fact(6, receipt(open))
         }
         (None, Some(last)) => Field::of("Tool/Test", "none open")
             .toned(
