@@ -98,34 +98,6 @@ impl Watched {
         }
     }
 
-    /// Everything that is known, with labels.
-    pub fn facts(&self, now: Moment) -> Vec<(&'static str, String)> {
-        let count = |of: fn(Tokens) -> u64| self.usage.tokens.map(of);
-        let tokens = format!(
-            "input (uncached) {}, output {}, cache read {}, cache write {}, total {}",
-            count(|tokens| tokens.input),
-            count(|tokens| tokens.output),
-            count(|tokens| tokens.cache_read),
-            count(|tokens| tokens.cache_write),
-            count(Tokens::total),
-        );
-        let pid = self.pid.get().map(|pid| format!(", pid {pid}")).unwrap_or_default();
-        let age = self.last_activity.map(|at| format!("{} ago", crate::view::wording::age(now.since(at))));
-        vec![
-            ("Session", format!("{} {}, watched and not supervised", self.agent_title, self.id)),
-            ("Process", format!("{}{pid}", self.presence)),
-            ("Phase", self.phase.to_string()),
-            ("Turn", self.turn.to_string()),
-            ("Tool", self.tool.as_ref().map_or_else(|| "none open".to_owned(), SafeText::to_string)),
-            ("Last activity", age.to_string()),
-            ("Folder", self.folder.to_string()),
-            ("Model", self.model.to_string()),
-            ("Tokens", tokens),
-            ("Cost", self.usage.cost_label()),
-            ("Skipped lines", self.skipped_lines.to_string()),
-        ]
-    }
-
     /// What still holds of a row that was written some time ago.
     pub(super) fn aged(self) -> Self {
         if self.presence != Known::Is(Presence::Live) {

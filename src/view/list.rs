@@ -11,7 +11,7 @@ use crate::sessions::Watched;
 
 const MARK_COLUMNS: usize = 2;
 const LEAST_NAME_COLUMNS: usize = 14;
-const MOST_NAME_COLUMNS: usize = 44;
+const MOST_NAME_COLUMNS: usize = 56;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Column {
@@ -108,7 +108,7 @@ pub fn view(model: &Model, layout: &Layout) -> Vec<Element> {
                         .unwrap_or_else(|| column.cell(row, need, model.now))
                 })
             }
-            Entry::NoTasks => words(Line::plain(when_empty(model).lines().take(2).collect::<Vec<_>>().join(" "))),
+            Entry::NoTasks => words(Line::plain(when_empty(model).replace('\n', " "))),
             Entry::SessionsHeading => words(Line::new("Watched, not supervised", Tone::Plain.bold())),
             Entry::Session(session) => across(mark, &|column| column.session_cell(session, model.now)),
         };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::fields::{Field, Subject};
 use super::live;
 use super::wording::{counted, duration, rate};
-use crate::evidence::{Disposal, Ending, Known, Moment, SafeText};
+use crate::evidence::{Disposal, Ending, Known, Moment, SafeText, Tokens};
 use crate::model::Tone;
 use crate::progress::{Accounting, Observed, RATE_WINDOW, Summary, Work};
 
@@ -77,14 +77,17 @@ fn usage(subject: &Subject) -> Vec<Field> {
 }
 
 fn accounting(usage: &Accounting) -> Field {
-    let tokens = usage.tokens;
+    accounting_of(usage.tokens, &usage.cost.to_string(), usage.possibly_unattributed())
+}
+
+pub fn accounting_of(tokens: Known<Tokens>, cost: &str, possibly_unattributed: bool) -> Field {
     Field::of("Accounting", format!("input (uncached) {}", tokens.map(|tokens| tokens.input)))
         .fact(0, format!("output {}", tokens.map(|tokens| tokens.output)))
         .fact(0, format!("cache read {}", tokens.map(|tokens| tokens.cache_read)))
         .fact(0, format!("cache write {}", tokens.map(|tokens| tokens.cache_write)))
         .fact(0, format!("total {}", tokens.map(|tokens| tokens.total())))
-        .fact(0, format!("cost {}", usage.cost))
-        .maybe(0, usage.possibly_unattributed().then_some("possible unattributed cost"), Tone::Warn)
+        .fact(0, format!("cost {cost}"))
+        .maybe(0, possibly_unattributed.then_some("possible unattributed cost"), Tone::Warn)
 }
 
 fn tools(subject: &Subject) -> Vec<Field> {
