@@ -2,6 +2,8 @@
 //!
 //! `cargo bench` runs every group; `cargo bench -- NAME...` runs those named. It needs Linux.
 
+#[path = "../../tests/core/sessions/files.rs"]
+mod session_files;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 #[path = "../../tests/pty/terminal.rs"]
@@ -13,6 +15,8 @@ mod measure;
 mod repository;
 mod screen;
 mod stream;
+mod usage;
+mod watched;
 
 const GROUPS: &[(&str, fn())] = &[
     ("screen", screen::latency),
@@ -22,6 +26,8 @@ const GROUPS: &[(&str, fn())] = &[
     ("commands", commands::run),
     ("edit", edit::run),
     ("git", repository::run),
+    ("usage", usage::run),
+    ("watched", watched::run),
 ];
 
 fn main() {
