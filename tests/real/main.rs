@@ -9,6 +9,7 @@ mod subjects;
 #[path = "../support/mod.rs"]
 mod support;
 mod tasks;
+mod usage;
 mod waits;
 
 /// Makes a test of each case for one subject.
