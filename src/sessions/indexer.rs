@@ -1,7 +1,6 @@
 //! The indexer process: it follows the session files and publishes the list for as long as a viewer needs it.
 
 use std::collections::{HashMap, HashSet};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -16,7 +15,6 @@ use super::presence::{Hold, Survey};
 use super::{Watched, watcher};
 use crate::home::Home;
 use crate::platform::{self, FolderWatcher, Notice};
-use crate::store::ring_viewers;
 
 pub const INDEXER: &str = "indexer";
 /// How often it looks for what no notice tells: a process that died, a folder that was made.
@@ -150,10 +148,7 @@ impl Indexer {
 
     fn publish(&mut self, sessions: Vec<Watched>) -> Result<()> {
         if self.published.as_ref() != Some(&sessions) {
-            let mut draft = tempfile::NamedTempFile::new_in(super::folder(&self.home))?;
-            draft.write_all(&serde_json::to_vec(&sessions)?)?;
-            draft.persist(watcher::published(&self.home))?;
-            ring_viewers(&self.home);
+            watcher::publish(&self.home, &sessions)?;
             self.published = Some(sessions);
         }
         Ok(())

@@ -1,10 +1,10 @@
 //! A viewer's side of the indexer: it keeps one running, and reads the list that it publishes.
 
 use std::fs::File;
-use std::io::PipeWriter;
+use std::io::{PipeReader, PipeWriter, Write};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -13,11 +13,31 @@ use anyhow::Result;
 use super::{INDEXER, Watched};
 use crate::home::{Home, open_private};
 use crate::platform;
+use crate::store::ring_viewers;
 
 const MOST_STARTS: u32 = 5;
 
 pub(super) fn published(home: &Home) -> PathBuf {
     super::folder(home).join("list.json")
+}
+
+/// Only for the holder of the indexer's lock. A file, since a viewer can tell by one `stat` that it is unchanged.
+pub(super) fn publish(home: &Home, sessions: &[Watched]) -> Result<()> {
+    let draft = published(home).with_extension("draft");
+    let mut file = open_private(&draft)?;
+    file.set_len(0)?;
+    file.write_all(&serde_json::to_vec(sessions)?)?;
+    std::fs::rename(draft, published(home))?;
+    ring_viewers(home);
+    Ok(())
+}
+
+fn read(list: &Path) -> Option<Vec<Watched>> {
+    serde_json::from_slice(&std::fs::read(list).ok()?).ok()
+}
+
+fn aged(sessions: Vec<Watched>) -> Vec<Watched> {
+    sessions.into_iter().map(Watched::aged).collect()
 }
 
 fn running_lock(home: &Home) -> PathBuf {
@@ -53,16 +73,16 @@ impl Watcher {
     pub fn news(&mut self) -> Option<Vec<Watched>> {
         let now = edition(&self.list).filter(|now| Some(*now) != self.seen)?;
         self.seen = Some(now);
-        let sessions: Vec<Watched> = serde_json::from_slice(&std::fs::read(&self.list).ok()?).ok()?;
-        Some(if self.seen == self.left_behind { sessions.into_iter().map(Watched::aged).collect() } else { sessions })
+        let sessions = read(&self.list)?;
+        Some(if self.seen == self.left_behind { aged(sessions) } else { sessions })
     }
 }
 
-fn edition(list: &std::path::Path) -> Option<Edition> {
+fn edition(list: &Path) -> Option<Edition> {
     list.metadata().ok().map(|file| (file.ino(), file.mtime(), file.mtime_nsec()))
 }
 
-fn keep_indexer(home: &Home, lifeline: &std::io::PipeReader) -> Result<()> {
+fn keep_indexer(home: &Home, lifeline: &PipeReader) -> Result<()> {
     let lock = open_private(&running_lock(home))?;
     lock.lock()?;
     for starts in 0..MOST_STARTS {
@@ -74,6 +94,8 @@ fn keep_indexer(home: &Home, lifeline: &std::io::PipeReader) -> Result<()> {
         if indexer.status()?.success() {
             break;
         }
+        // Until another runs, nobody would notice a process going.
+        publish(home, &aged(read(&published(home)).unwrap_or_default()))?;
     }
     Ok(())
 }

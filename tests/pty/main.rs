@@ -4,11 +4,15 @@ mod commands;
 mod edit;
 mod restore;
 mod review;
+#[path = "../core/sessions/files.rs"]
+mod session_files;
 mod sessions;
 mod status;
 #[path = "../support/mod.rs"]
 mod support;
 mod terminal;
+#[cfg(target_os = "linux")]
+mod watched;
 
 use support::World;
 use terminal::Terminal;
