@@ -3,9 +3,15 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[path = "../support/namespace.rs"]
+mod namespace;
+
 mod demo;
 mod edit;
+mod faults;
+mod fuzz;
 mod git;
+mod limits;
 mod merge;
 mod privacy;
 mod queue;

@@ -5,6 +5,7 @@ mod namespace;
 mod owners;
 mod scenarios {
     mod expose_live_worktree;
+    mod run_as_installed;
 }
 mod screen;
 mod soak;
