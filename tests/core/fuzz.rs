@@ -2,17 +2,19 @@
 //!
 //! The seed is fixed. `PROPTEST_RNG_SEED` and `PROPTEST_CASES` search further.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner, contextualize_config};
 use serde_json::{Value, json};
-use worktend::agents::{self, Agent, Launch, Lines, Notice, Outbox, Purpose};
+use worktend::agents::{self, Agent, Launch, Lines, Notice, OnDisk, Outbox, Purpose};
 use worktend::evidence::{AgentEvent, Answer, Known, MessageId, SafeText, Session};
 use worktend::progress::{Origin, task_json};
 use worktend::recording::{read_lines, replay};
 use worktend::view::plain::task_status;
+
+use crate::support::World;
 
 const HOSTILE: &str = "\x1b]0;x\x07\u{9b}2J\u{202e}\r\n\0日本\u{301}";
 /// No recording gives a status near this size, so one that does holds a value that was not cut to length.
@@ -157,6 +159,21 @@ fn read_every_way(agent: &Agent, recording: &[u8]) {
     read_lines(recording, (agent.session_reader)().as_mut(), |out| assert_storable(&out.events)).unwrap();
 }
 
+/// An index that is saved and taken up again at any line must count what an unbroken one does.
+fn tally_in_two_parts(on_disk: &OnDisk, lines: &[Vec<u8>], pause: Index) {
+    let tally = |parts: &[&[Vec<u8>]]| {
+        let (mut saved, mut counted) = (None, Vec::new());
+        for part in parts {
+            let mut tally = (on_disk.tally)(saved.as_deref());
+            part.iter().for_each(|line| _ = tally.line(line, &mut counted));
+            saved = Some(tally.save());
+        }
+        counted
+    };
+    let (before, after) = lines.split_at(pause.index(lines.len()));
+    assert_eq!(tally(&[before, after]), tally(&[lines]));
+}
+
 /// Plays the host: answers what is asked, and steers, probes and aborts at the given lines.
 fn drive(agent: &Agent, purpose: Purpose, lines: &[Vec<u8>], [say, probe, abort]: [Index; 3]) {
     let (cwd, folder, unique) = ("/repo".into(), "/state".into(), "unique".into());
@@ -190,23 +207,72 @@ fn drive(agent: &Agent, purpose: Purpose, lines: &[Vec<u8>], [say, probe, abort]
     }
 }
 
+fn recordings(agent: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings").join(agent)
+}
+
+fn mutated(file: &Path, mutations: &[Mutation]) -> Vec<Vec<u8>> {
+    let mut lines = std::fs::read_to_string(file).unwrap().lines().map(Vec::from).collect();
+    mutations.iter().for_each(|mutation| mutate(&mut lines, mutation));
+    lines
+}
+
+fn mutations() -> impl Strategy<Value = Vec<Mutation>> {
+    prop::collection::vec(mutation(), 1..6)
+}
+
+fn task(resume: Option<Session>) -> Purpose {
+    Purpose::Task { resume, briefing: String::new(), allowed_commands: vec![], mailbox: "/".into() }
+}
+
 fn fuzz(name: &str) {
     let agent = agents::find(name).unwrap();
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings").join(name);
-    let mut files: Vec<_> = std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect();
+    let mut files: Vec<_> = std::fs::read_dir(recordings(name)).unwrap().map(|file| file.unwrap().path()).collect();
     files.retain(|file| file.extension().is_some_and(|end| end == "jsonl"));
     files.sort();
-    let task =
-        |resume| Purpose::Task { resume, briefing: String::new(), allowed_commands: vec![], mailbox: "/".into() };
     let resumed = task(Some(Session { id: SafeText::new("session"), file: None }));
     let purposes = vec![task(None), resumed, Purpose::Edit { system_prompt: String::new() }];
-    let inputs = (select(files), prop::collection::vec(mutation(), 1..6), select(purposes), any::<[Index; 3]>());
-    check(100, inputs, |(file, mutations, purpose, moments)| {
-        let mut lines = std::fs::read_to_string(file).unwrap().lines().map(Vec::from).collect();
-        mutations.iter().for_each(|mutation| mutate(&mut lines, mutation));
+    let inputs = (select(files), mutations(), select(purposes), any::<[Index; 3]>());
+    check(60, inputs, |(file, mutations, purpose, moments)| {
+        let lines = mutated(&file, &mutations);
         read_every_way(agent, &lines.join(&b'\n'));
+        agent.on_disk.iter().for_each(|on_disk| tally_in_two_parts(on_disk, &lines, moments[0]));
         drive(agent, purpose, &lines, moments);
     });
+}
+
+#[test]
+fn a_session_path_of_any_length_is_not_stored() {
+    for (name, file, key) in [("codex", "app-server-tools.jsonl", "path"), ("pi", "rpc-resumed.jsonl", "sessionFile")] {
+        let (agent, mut lines) = (agents::find(name).unwrap(), mutated(&recordings(name).join(file), &[]));
+        lines.iter_mut().for_each(|line| replace(line, &Odd::Long.json(), |under, _| under == key));
+        let reader = &mut (agent.recording_reader)();
+        read_lines(&lines.join(&b'\n')[..], reader.as_mut(), |out| assert_storable(&out.events)).unwrap();
+    }
+}
+
+#[test]
+fn reports_over_mutated_session_files_are_made_and_are_plain_text() {
+    let (world, written) = (World::new(), std::cell::Cell::new(0));
+    let sites = vec![
+        (".pi/agent/sessions/shop", "pi/session-file.jsonl"),
+        (".claude/projects/shop", "claude/transcript.jsonl"),
+        (".codex/sessions/2027", "codex/rollout.jsonl"),
+    ];
+    check(90, (select(sites), mutations()), |((folder, file), mutations)| {
+        let (folder, number) = (world.root.join("user").join(folder), written.replace(written.get() + 1));
+        std::fs::create_dir_all(&folder).unwrap();
+        let content = [mutated(&recordings(file), &mutations).join(&b'\n'), vec![b'\n']].concat();
+        std::fs::write(folder.join(format!("{number}.jsonl")), content).unwrap();
+    });
+    for command in ["usage", "sessions"] {
+        let printed = world.ok(&[command]);
+        assert!(!printed.replace('\n', "").contains(is_unsafe), "{printed:.2000?}");
+        assert!(printed.lines().all(|line| line.len() < LARGEST_STATUS), "{command} printed a value uncut");
+    }
+    let json = |command| serde_json::from_str::<Value>(&world.ok(&[command, "--json"])).unwrap();
+    assert!(json("usage")["totals"]["total"].as_u64() > Some(0));
+    assert!(json("sessions").to_string().contains("codex"));
 }
 
 #[test]

@@ -39,6 +39,12 @@ fn succeeded(output: Output) -> String {
     text(&output.stdout)
 }
 
+#[track_caller]
+fn assert_over_4_mib(refusal: &Output) {
+    let error = text(&refusal.stderr);
+    assert!(refusal.status.code() == Some(1) && error.contains("limit of 4 MiB"), "{}: {error}", refusal.status);
+}
+
 fn endless(stdin: &mut ChildStdin) -> std::io::Result<()> {
     loop {
         stdin.write_all(&[b'x'; 1 << 16])?;
@@ -76,12 +82,44 @@ fn the_256th_unfinished_task_is_taken_and_a_257th_is_refused_however_it_comes() 
 #[test]
 fn a_prompt_of_4_mib_runs_in_bounded_memory_and_an_endless_one_is_refused() {
     let world = World::new();
-    let refusal = fed(capped(&world, 32, &["run", "-"]), endless);
-    assert!(refusal.status.code() == Some(1) && text(&refusal.stderr).contains("4 MiB"), "{}", text(&refusal.stderr));
+    assert_over_4_mib(&fed(capped(&world, 32, &["run", "-"]), endless));
     let script = "Read on\n#script\ntext Read\n#end\n";
     let prompt = format!("{script}{}", "x".repeat(4 * MIB - script.len()));
     succeeded(fed(capped(&world, 128, &["run", "--name", "long", "-"]), |stdin| stdin.write_all(prompt.as_bytes())));
     assert_eq!(world.rest("long", 0)["watchdog"]["continuations"], 0);
+}
+
+#[test]
+fn an_edit_turn_takes_4_mib_and_refuses_one_byte_more_from_stdin_or_a_file() {
+    let (world, instruction) = (World::new(), "Shorten\n#script\ntext Short\n#end");
+    let mut document = "fifteen letters\n".repeat(4 * MIB / 16);
+    let filter = || capped(&world, 128, &["edit", "-", instruction]);
+    assert_eq!(succeeded(fed(filter(), |stdin| stdin.write_all(document.as_bytes()))).trim_end(), "Short");
+    document.push('x');
+    std::fs::write(world.repo.join("long.txt"), &document).unwrap();
+    let edit = |flags: &[&str]| capped(&world, 128, &[&["edit", "long.txt", instruction, "--diff"], flags].concat());
+    let refusals = [
+        fed(filter(), |stdin| stdin.write_all(document.as_bytes())),
+        fed(filter(), endless),
+        edit(&[]).output().unwrap(),
+    ];
+    refusals.iter().for_each(assert_over_4_mib);
+    assert!(succeeded(edit(&["--lines", "2:3"]).output().unwrap()).contains("+Short"));
+}
+
+#[test]
+fn a_session_file_larger_than_memory_is_counted_whole() {
+    let (world, recording) = (World::new(), include_str!("../recordings/claude/transcript.jsonl"));
+    let file = world.root.join("user/.claude/projects/shop/session.jsonl");
+    std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+    let totals = |content: &[&str]| {
+        std::fs::write(&file, content.concat()).unwrap();
+        let report = succeeded(capped(&world, 48, &["usage", "--json"]).output().unwrap());
+        serde_json::from_str::<Value>(&report).unwrap()["totals"].take()
+    };
+    let plain = totals(&[recording]);
+    assert!(plain["total"].as_u64() > Some(0));
+    assert_eq!(totals(&[&padded_line(MIB / 16).repeat(96 * 16), recording]), plain);
 }
 
 #[test]
