@@ -34,6 +34,8 @@ pub struct Terminal {
     session: OsSession,
     pty: File,
     parser: vt100::Parser,
+    /// Read from the terminal, but past the end of the frame on show.
+    ahead: Vec<u8>,
     /// Everything that the program has written.
     pub bytes: Vec<u8>,
 }
@@ -44,7 +46,7 @@ impl Terminal {
         let session = OsSession::spawn(command).unwrap();
         let pty = session.get_process().get_raw_handle().unwrap();
         let parser = vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0);
-        let mut terminal = Self { session, pty, parser, bytes: Vec::new() };
+        let mut terminal = Self { session, pty, parser, ahead: Vec::new(), bytes: Vec::new() };
         terminal.resize(columns, rows);
         terminal
     }
@@ -196,19 +198,21 @@ impl Terminal {
 
     /// Reads to the end of a frame, or what there is. Returns whether there was anything.
     fn read_frame(&mut self) -> bool {
-        let (start, mut byte) = (self.bytes.len(), [0]);
-        let mut patience = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
-        while poll(&mut [PollFd::new(&self.pty, PollFlags::IN)], Some(&patience)) == Ok(1) {
-            if !matches!(self.pty.read(&mut byte), Ok(1)) {
-                std::thread::sleep(Duration::from_millis(5));
-                break;
-            }
-            self.bytes.push(byte[0]);
-            patience.tv_nsec = 0;
-            if self.bytes.ends_with(END_FRAME) {
-                break;
+        let start = self.bytes.len();
+        let patience = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+        if self.ahead.is_empty() && poll(&mut [PollFd::new(&self.pty, PollFlags::IN)], Some(&patience)) == Ok(1) {
+            let mut chunk = [0; 1 << 16];
+            match self.pty.read(&mut chunk) {
+                Ok(read @ 1..) => self.ahead.extend(&chunk[..read]),
+                _ => std::thread::sleep(Duration::from_millis(5)),
             }
         }
+        let ends_frame = |byte: &u8| {
+            self.bytes.push(*byte);
+            self.bytes.ends_with(END_FRAME)
+        };
+        self.ahead.iter().any(ends_frame);
+        self.ahead.drain(..self.bytes.len() - start);
         self.parser.process(&self.bytes[start..]);
         self.bytes.len() > start
     }

@@ -10,9 +10,10 @@ fn replay(text: &str) -> Outbox {
 }
 
 fn opened(resume: Option<Session>, sandbox: &str) -> Host {
+    let cwd = Vec::from_iter(resume.as_ref().map(|_| "/repo"));
     let mut host = Host::start(&CODEX, resume);
     host.hear(json!({"id": "hello", "result": {}}));
-    assert_eq!(host.sent("/params/cwd"), [""; 0]);
+    assert_eq!(host.sent("/params/cwd"), cwd);
     host.hear(
         json!({"id": "open", "result": {"thread": {"id": "root"}, "cwd": "/repo", "sandbox": {"type": sandbox}}}),
     );
