@@ -1,6 +1,7 @@
 //! One agent process with its pipes and its adapter. Tasks and edit turns both drive agents through it.
 
-use std::io::{ErrorKind, PipeReader, Read, Write};
+use std::io::{ErrorKind, PipeReader, Write};
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{ChildStdin, ChildStdout, Command, Stdio};
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
 
 use crate::agents::{Adapter, AnswerPart, Launch, Lines, Notice, Outbox, Reader};
 use crate::config::InstalledAgent;
@@ -105,18 +107,18 @@ impl AgentProcess {
 
     /// Takes what the agent has written, without blocking. Returns the number of bytes.
     pub fn read(&mut self) -> usize {
-        let (mut chunk, mut total) = ([0; CHUNK_BYTES], 0);
+        let (mut chunk, mut total) = ([MaybeUninit::uninit(); CHUNK_BYTES], 0);
         while let Some(stdout) = self.stdout.as_mut().filter(|_| total < TURN_BYTES) {
-            match stdout.read(&mut chunk) {
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => break,
-                Ok(0) | Err(_) => {
+            match rustix::io::read(stdout, &mut chunk) {
+                Err(Errno::AGAIN | Errno::INTR) => break,
+                Ok(([], _)) | Err(_) => {
                     self.stdout = None;
                     self.lines.finish(&mut self.protocol, &mut self.out);
                 }
-                Ok(bytes) => {
-                    self.lines.feed(&chunk[..bytes], &mut self.protocol, &mut self.out);
-                    total += bytes;
-                    if bytes < CHUNK_BYTES {
+                Ok((bytes, unused)) => {
+                    self.lines.feed(bytes, &mut self.protocol, &mut self.out);
+                    total += bytes.len();
+                    if !unused.is_empty() {
                         break;
                     }
                 }

@@ -11,6 +11,7 @@ pub mod evidence;
 pub mod home;
 pub mod lifecycle;
 pub mod model;
+mod parallel;
 pub mod platform;
 pub mod progress;
 pub mod recording;

@@ -4,12 +4,8 @@ use std::collections::BTreeSet;
 
 use super::TextInput;
 use crate::evidence::{SafeText, TaskId};
-use crate::progress::{Row, Standing};
+use crate::progress::Row;
 use crate::sessions::Watched;
-
-pub fn is_put_away(row: &Row) -> bool {
-    matches!(row.standing, Some(Standing::Merged | Standing::Discarded))
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Loaded {
@@ -160,6 +156,7 @@ impl TaskList {
     pub fn merge(&mut self, rows: Vec<Row>) {
         let (anchor, tasks_before) = (self.passing.get(self.top).copied(), self.passing.len());
         let words = self.filter.text().to_lowercase();
+        self.rows.reserve_exact(rows.iter().filter(|row| self.row(row.id).is_none()).count());
         for row in rows {
             match (self.place_of(row.id), self.passes(&row, &words)) {
                 (Err(at), true) => self.passing.insert(at, row.id),
@@ -245,7 +242,7 @@ impl TaskList {
 
     fn recount(&mut self) {
         self.needing = self.rows.iter().filter(|row| self.need(row).is_some()).count();
-        self.unmerged = self.rows.iter().filter(|row| !is_put_away(row)).count();
+        self.unmerged = self.rows.iter().filter(|row| !row.is_put_away()).count();
     }
 
     fn place_of(&self, id: TaskId) -> Result<usize, usize> {

@@ -45,6 +45,12 @@ pub struct Row {
     pub supervised: bool,
 }
 
+impl Row {
+    pub fn is_put_away(&self) -> bool {
+        matches!(self.standing, Some(Standing::Merged | Standing::Discarded))
+    }
+}
+
 impl Task {
     pub fn row(&self) -> Row {
         Row {

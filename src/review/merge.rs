@@ -132,14 +132,9 @@ fn drawn_message(reader: &Reader, id: TaskId) -> Result<String> {
 
 /// This repository's finished tasks with something to land, each after those that it builds on.
 pub fn mergeable(context: &Context) -> Result<Vec<Task>> {
-    let (repo, mut tasks) = (context.require_repo()?, Vec::new());
-    if let Some(reader) = Reader::open(&context.home)? {
-        reader.each_task(Some(&repo.main), |task| {
-            tasks.extend(matches!(task.standing(), Some(Standing::Verified | Standing::Unverified)).then_some(task));
-            Ok(())
-        })?;
-    }
-    Ok(tasks)
+    let repo = context.require_repo()?;
+    let Some(reader) = Reader::open(&context.home)? else { return Ok(Vec::new()) };
+    reader.tasks_where(Some(&repo.main), |row| matches!(row.standing, Some(Standing::Verified | Standing::Unverified)))
 }
 
 pub fn merge(context: &Context, id: TaskId, options: &MergeOptions, step: &mut dyn FnMut(Step)) -> Result<Outcome> {

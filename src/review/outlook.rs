@@ -14,13 +14,9 @@ use crate::tasks::Context;
 /// One for each unmerged task of the repository that has changed something, oldest first.
 pub fn outlook(context: &Context, repo: &Path) -> Result<Vec<Outlook>> {
     let Some(reader) = Reader::open(&context.home)? else { return Ok(Vec::new()) };
-    let mut tasks = Vec::new();
-    reader.each_task(Some(repo), |task| {
-        tasks.extend((task.disposal.is_none() && !task.worktree_removed).then_some(task));
-        Ok(())
-    })?;
+    let tasks = reader.tasks_where(Some(repo), |row| !row.is_put_away())?;
     let mut changing = Vec::new();
-    for task in tasks {
+    for task in tasks.into_iter().filter(|task| !task.worktree_removed) {
         let subject = Subject::new(&reader, task)?;
         let Some((base, content)) = subject.span()? else { continue };
         let files: BTreeSet<PathBuf> = subject.repo.changed_paths(&base, &content)?.into_iter().collect();

@@ -87,7 +87,7 @@ pub fn clean(context: &Context, dry_run: bool) -> Result<Vec<Cleaned>> {
     refuse_inside_task("clean")?;
     let Some(reader) = Reader::open(&context.home)? else { return Ok(Vec::new()) };
     let mut due = Vec::new();
-    reader.each_task(context.repo_path(), |task| {
+    reader.each_task(context.repo_path(), 0..i64::MAX, |task| {
         let is_left = || !task.worktree_removed || folders(&task).iter().any(|folder| folder.exists());
         due.extend((task.disposal.is_some() && is_left()).then_some((task.id, task.spec.name)));
         Ok(())

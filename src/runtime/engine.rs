@@ -78,8 +78,7 @@ impl<S: Source> Engine<S> {
         if live {
             self.source.probe(&self.model).into_iter().for_each(|msg| self.apply(msg));
         }
-        self.pace.painted(now, live);
-        Ok(Some(Frame { canvas: view(&self.model), live }))
+        Ok(Some(Frame { canvas: view(&self.model), live: self.pace.painted(now, live) }))
     }
 
     /// The model with every row and every probe in it, for a picture that is taken once.

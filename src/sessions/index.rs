@@ -6,8 +6,6 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
 
 use anyhow::Result;
 
@@ -16,8 +14,7 @@ use super::entries::{self, Entry};
 use super::new_lines;
 use super::places::{self, Found, Scan, Site, Stamp};
 use crate::agents::{Identity, OnDisk};
-
-const MOST_THREADS: usize = 8;
+use crate::parallel::in_parallel;
 
 /// Told how many bytes there are to read, and then of each piece that was.
 pub trait Progress: Sync {
@@ -177,29 +174,4 @@ fn read_gain(on_disk: &OnDisk, path: &Path, earlier: &Facts, progress: &dyn Prog
         models: facts.models,
     };
     Ok(Gain { facts, records, anew: !grew })
-}
-
-/// Runs `work` on every core, and `take` on this thread as the results come.
-fn in_parallel<T: Sync, R: Send>(
-    items: &[T],
-    work: impl Fn(&T) -> R + Sync,
-    mut take: impl FnMut(&T, R) -> Result<()>,
-) -> Result<()> {
-    let next = AtomicUsize::new(0);
-    let claim = || items.get(next.fetch_add(1, Ordering::Relaxed));
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = if items.len() > 1 { cores().min(MOST_THREADS).min(items.len()) } else { 1 };
-    std::thread::scope(|scope| {
-        let (sender, results) = mpsc::channel();
-        for _ in 1..threads {
-            let (sender, work, claim) = (sender.clone(), &work, &claim);
-            scope.spawn(move || std::iter::from_fn(claim).all(|item| sender.send((item, work(item))).is_ok()));
-        }
-        drop(sender);
-        while let Some(item) = claim() {
-            take(item, work(item))?;
-            results.try_iter().try_for_each(|(item, result)| take(item, result))?;
-        }
-        results.iter().try_for_each(|(item, result)| take(item, result))
-    })
 }

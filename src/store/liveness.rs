@@ -25,7 +25,7 @@ pub fn is_orphaned(home: &Home, task: &Task) -> bool {
 
 /// Takes an exclusive lock, or gives up after `patience`: its holder may be a stopped process.
 pub fn lock_within(file: &File, patience: Duration) -> Result<bool> {
-    let (started, mut pause) = (Instant::now(), Duration::from_micros(100));
+    let (started, mut pause) = (Instant::now(), Duration::from_micros(500));
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(true),

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
@@ -43,6 +44,8 @@ impl Reader {
     pub(super) fn connect(home: &Home, flags: OpenFlags) -> Result<Self> {
         let db = Connection::open_with_flags(home.store(), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         db.busy_timeout(Duration::from_secs(5))?;
+        // Any other process's commit empties the cache, so a larger one would only hold memory.
+        db.pragma_update(None, "cache_size", 32)?;
         db.set_prepared_statement_cache_capacity(32);
         Ok(Self { db, home: home.clone() })
     }
@@ -113,10 +116,21 @@ impl Reader {
         self.all("SELECT projection FROM rows JOIN projections ON task = id WHERE unfinished ORDER BY id", [])
     }
 
-    /// Every task, oldest first, one at a time.
-    pub fn each_task(&self, repo: Option<&Path>, visit: impl FnMut(Task) -> Result<()>) -> Result<()> {
-        let sql = "SELECT projection FROM rows JOIN projections ON task = id WHERE ?1 IS NULL OR repo = ?1 ORDER BY id";
-        self.each(sql, [repo.map(repo_key)], visit)
+    /// The tasks whose row is wanted, oldest first. A row is a fifteenth of a projection to read.
+    pub fn tasks_where(&self, repo: Option<&Path>, wanted: impl Fn(&Row) -> bool) -> Result<Vec<Task>> {
+        let rows = self.rows(repo, None, u32::MAX)?;
+        rows.iter().rev().filter(|row| wanted(row)).map(|row| self.task(row.id)).collect()
+    }
+
+    pub fn newest_id(&self) -> Result<TaskId> {
+        Ok(TaskId(self.db.query_row("SELECT coalesce(max(id), 0) FROM rows", [], |row| row.get(0))?))
+    }
+
+    /// The tasks with these ids, oldest first, one at a time.
+    pub fn each_task(&self, repo: Option<&Path>, ids: Range<i64>, visit: impl FnMut(Task) -> Result<()>) -> Result<()> {
+        let sql = "SELECT projection FROM rows JOIN projections ON task = id
+                   WHERE id >= ?2 AND id < ?3 AND (?1 IS NULL OR repo = ?1) ORDER BY id";
+        self.each(sql, params![repo.map(repo_key), ids.start, ids.end], visit)
     }
 
     /// Every counted receipt with its task and its Unix time in milliseconds, task by task.

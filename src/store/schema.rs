@@ -7,6 +7,7 @@ use crate::error::user_error;
 
 pub const VERSION: u32 = 1;
 
+/// `events` has no index: no command reads it, and a plain append writes one page where a keyed insert wrote up to five.
 const TABLES: &str = "
 CREATE TABLE rows (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -20,10 +21,7 @@ CREATE TABLE rows (
 CREATE INDEX rows_by_revision ON rows (revision);
 CREATE INDEX unfinished_rows ON rows (id) WHERE unfinished;
 CREATE TABLE projections (task INTEGER PRIMARY KEY, seq INTEGER NOT NULL, projection TEXT NOT NULL);
-CREATE TABLE events (
-    task INTEGER NOT NULL, seq INTEGER NOT NULL, late INTEGER NOT NULL, stamped TEXT NOT NULL,
-    PRIMARY KEY (task, seq)
-) WITHOUT ROWID;
+CREATE TABLE events (task INTEGER NOT NULL, seq INTEGER NOT NULL, late INTEGER NOT NULL, stamped TEXT NOT NULL);
 CREATE TABLE receipts (
     task INTEGER NOT NULL, key INTEGER NOT NULL, wall_ms INTEGER NOT NULL, receipt TEXT NOT NULL,
     PRIMARY KEY (task, key)

@@ -67,7 +67,7 @@ impl Store {
         if !schema::is_ready(&store.db, &path)? {
             store.locked(|| if schema::is_ready(&store.db, &path)? { Ok(()) } else { schema::create(&store.db) })?;
         }
-        store.db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = 32")?;
+        store.db.pragma_update(None, "synchronous", "NORMAL")?;
         Ok(store)
     }
 
@@ -94,13 +94,13 @@ impl Store {
 
     /// Runs `decide` on the task as it is under the write lock, and returns the task as it is afterwards.
     pub fn change<T>(&self, id: TaskId, decide: impl FnOnce(&mut Change) -> Result<T>) -> Result<(Task, T)> {
-        self.transact(
-            |now| {
-                let task = self.task(id)?;
-                Ok(Change { store: self, now, stored_row: Some(task.row()), task, written: Written::default() })
-            },
-            decide,
-        )
+        self.transact(|now| Ok(Change::of(self, self.task(id)?, now)), decide)
+    }
+
+    /// As `change`, but the projection is read only if it is newer than `known`.
+    pub fn change_known<T>(&self, known: &Task, decide: impl FnOnce(&mut Change) -> Result<T>) -> Result<(Task, T)> {
+        let current = || self.task_if_newer(known.id, known.seq).map(|newer| newer.unwrap_or_else(|| known.clone()));
+        self.transact(|now| Ok(Change::of(self, current()?, now)), decide)
     }
 
     fn transact<'a, T>(
@@ -136,7 +136,11 @@ impl Store {
     }
 }
 
-impl Change<'_> {
+impl<'a> Change<'a> {
+    fn of(store: &'a Reader, task: Task, now: Moment) -> Self {
+        Self { store, now, stored_row: Some(task.row()), task, written: Written::default() }
+    }
+
     pub fn task(&self) -> &Task {
         &self.task
     }

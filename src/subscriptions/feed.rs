@@ -16,7 +16,7 @@ use crate::{platform, tasks};
 
 /// Enough for any first frame. The rest follows in pages that take a few milliseconds each.
 const FIRST_ROWS: u32 = 300;
-const PAGE_ROWS: u32 = 2500;
+const PAGE_ROWS: u32 = 1500;
 const PAGE_BYTES: usize = 64 * 1024;
 const ORPHAN_CHECK_SECS: u64 = 5;
 const PROCESS_COUNT_SECS: u64 = 5;

@@ -49,8 +49,9 @@ pub struct Due {
 pub struct Pace {
     input: bool,
     rung: bool,
-    last_frame: u64,
+    last_input_frame: u64,
     last_live_frame: u64,
+    next_live_frame: u64,
     last_look: u64,
 }
 
@@ -86,22 +87,28 @@ impl Pace {
     }
 
     /// A frame is live when it shows news or a tick. One that only answers input is not.
-    pub fn painted(&mut self, now: Moment, live: bool) {
-        (self.input, self.last_frame) = (false, now.awake_ms);
+    /// Returns whether it counts against the limit: the opening frame answers a command, so it holds no news back.
+    pub fn painted(&mut self, now: Moment, live: bool) -> bool {
+        let counts = live && self.last_input_frame > 0;
         if live {
-            self.last_live_frame = now.awake_ms;
+            let gap = if counts { LIVE_GAP_MS } else { 0 };
+            (self.last_live_frame, self.next_live_frame) = (now.awake_ms, now.awake_ms + gap);
         }
+        if std::mem::take(&mut self.input) {
+            self.last_input_frame = now.awake_ms;
+        }
+        counts
     }
 
     fn deadlines(&self, ages: Ages) -> [Option<u64>; 3] {
-        let live = self.last_live_frame + LIVE_GAP_MS;
+        let live = self.next_live_frame;
         let period = match ages {
             Ages::Never => None,
             Ages::EveryMinute => Some(60_000),
             Ages::EverySecond => Some(1000),
         };
         [
-            self.input.then_some(self.last_frame + INPUT_GAP_MS),
+            self.input.then_some(self.last_input_frame + INPUT_GAP_MS),
             self.rung.then_some(live.max(self.last_look + LOOK_GAP_MS)),
             period.map(|period| live.max((self.last_live_frame / period + 1) * period)),
         ]

@@ -16,12 +16,16 @@ use crate::evidence::{
 use crate::lifecycle::Duty;
 use crate::platform;
 use crate::progress::{Response, Task};
+use crate::store::Reader;
 use crate::watchdog::{self, Process, WatchState};
 
 /// Deltas are stored this often. Anything that changes the phase is stored at once.
 const BATCH: Duration = Duration::from_millis(100);
-/// A streaming agent's pipe is drained this often, because waking for every delta doubles the cost.
-const DRAIN: Duration = Duration::from_millis(34);
+/// Waking for every delta doubles the cost, so a stream is left to gather this long for each unfinished task.
+/// A few agents are heard at once, and many share 2,000 wakings a second.
+const PAUSE_PER_TASK: Duration = Duration::from_micros(500);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+const RECOUNT_SECS: u64 = 2;
 /// Past this much in one batch, pausing would fill the pipe and hold the agent up.
 const FLOOD_BYTES: usize = 48 << 10;
 
@@ -35,12 +39,24 @@ pub(super) struct Running {
     pub opening: Vec<MessageId>,
     pub stored_at: Moment,
     pub batch_bytes: usize,
+    /// Whether the batch just stored was a full one of deltas, so that more are likely to follow.
+    streaming: bool,
+    /// How long deltas gather, and when the tasks were counted for that.
+    pause: Option<(Duration, Moment)>,
     newest_sent: MessageId,
 }
 
 impl Running {
     pub fn drain(&mut self) {
         self.batch_bytes += self.process.read();
+    }
+
+    fn pause(&mut self, store: &Reader, now: Moment) -> Result<Duration> {
+        if let Some((pause, _)) = self.pause.filter(|(_, counted)| !now.has_reached(counted.plus_secs(RECOUNT_SECS))) {
+            return Ok(pause);
+        }
+        let pause = (PAUSE_PER_TASK * store.count_unfinished()? as u32).min(LONGEST_PAUSE);
+        Ok(self.pause.insert((pause, now)).0)
     }
 
     /// When what was read must be in the store, if anything was.
@@ -87,6 +103,8 @@ impl Supervisor {
                     opening: self.task.inbox.iter().map(|mail| mail.id).collect(),
                     stored_at: platform::now(),
                     batch_bytes: 0,
+                    streaming: false,
+                    pause: None,
                     newest_sent: self.task.last_message,
                 });
                 Ok(())
@@ -137,14 +155,16 @@ impl Supervisor {
         if store_by.is_none_or(|due| !now.has_reached(due)) {
             agent.process.write();
         }
-        let pausing = store_by.is_some() && agent.batch_bytes < FLOOD_BYTES;
-        let deadlines =
-            [store_by, pausing.then(|| now.plus(DRAIN)), watchdog::next_step(&self.task.watch).map(|step| step.0)];
-        let timeout = deadlines.into_iter().flatten().map(|deadline| deadline.since(now)).min();
+        let pausing = (store_by.is_some() || std::mem::take(&mut agent.streaming)) && agent.batch_bytes < FLOOD_BYTES;
+        let pause = pausing.then(|| agent.pause(&self.store, now)).transpose()?;
+        let deadlines = [store_by, watchdog::next_step(&self.task.watch).map(|step| step.0)];
+        let timeout = deadlines.into_iter().flatten().map(|deadline| deadline.since(now)).chain(pause).min();
         let woken = agent.process.wait(!pausing, Some(self.bell.as_fd()), timeout);
         agent.drain();
         let exited = woken.exited && agent.process.has_exited();
-        if exited || agent.store_by(&self.task).is_some_and(|due| platform::now().has_reached(due)) {
+        let store_by = agent.store_by(&self.task);
+        if exited || store_by.is_some_and(|due| platform::now().has_reached(due)) {
+            agent.streaming = pausing && agent.batch_bytes < FLOOD_BYTES && store_by != Some(agent.stored_at);
             self.ingest_agent()?;
         }
         if woken.also {

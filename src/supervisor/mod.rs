@@ -120,7 +120,7 @@ impl Supervisor {
 
     fn change<T>(&mut self, mut decide: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
         loop {
-            match self.store.change(self.task.id, &mut decide) {
+            match self.store.change_known(&self.task, &mut decide) {
                 Ok((task, decided)) => return self.adopt(task).map(|()| decided),
                 Err(error) if error.is::<Busy>() => self.agent.iter_mut().for_each(Running::drain),
                 Err(error) => return Err(error),

@@ -5,7 +5,7 @@ use super::layout::Layout;
 use super::text::{Line, input_lines, paragraphs};
 use super::wording::{age, phase_and_standing, phase_tone, rounded, session_tone};
 use crate::evidence::Moment;
-use crate::model::{Action, Entry, Focus, Loaded, Model, Rect, Tone, is_put_away, key_for};
+use crate::model::{Action, Entry, Focus, Loaded, Model, Rect, Tone, key_for};
 use crate::progress::{Attention, Row};
 use crate::sessions::Watched;
 
@@ -42,7 +42,7 @@ impl Column {
     }
 
     pub fn cell(self, row: &Row, need: Option<&str>, now: Moment) -> Line {
-        let put_away = is_put_away(row);
+        let put_away = row.is_put_away();
         match self {
             Self::Name => Line::new(row.name.as_str(), if put_away { Tone::Muted } else { Tone::Plain }),
             Self::Repo => Line::new(row.repo.as_str(), Tone::Muted),
@@ -140,7 +140,7 @@ fn columns(width: usize, all: bool) -> Vec<(Column, usize)> {
 
 /// That a task no longer merges, or changes the same files as another. A more pressing need comes first.
 fn clash(model: &Model, row: &Row) -> Option<Line> {
-    let outlook = model.outlooks.of(row.id).filter(|_| !is_put_away(row))?;
+    let outlook = model.outlooks.of(row.id).filter(|_| !row.is_put_away())?;
     let to_review = row.attention == Some(Attention::Review);
     match model.list.need(row) {
         Some(_) if !to_review => None,

@@ -1,17 +1,22 @@
+use std::collections::HashMap;
 use std::io::{BufWriter, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::{Followed, follow};
-use crate::evidence::Known;
+use crate::evidence::{Known, TaskId};
 use crate::home::Home;
 use crate::model::TaskList;
+use crate::parallel::in_parallel;
 use crate::platform;
 use crate::progress::{Origin, Task, task_json};
 use crate::store::{Reader, is_orphaned, is_supervisor_alive};
 use crate::tasks::{self, Context};
 use crate::view::plain::{task_status, task_table};
+
+const BATCH_TASKS: i64 = 250;
 
 /// Print the tasks, or everything about one, as plain text
 #[derive(clap::Args)]
@@ -62,17 +67,36 @@ pub fn origin(home: &Home, task: &Task) -> Origin {
     Origin::Supervised { now: platform::now(), orphaned: is_orphaned(home, task) }
 }
 
-/// Gathered before it is printed: a pager that stops reading must not keep a transaction open.
+/// Each batch is read whole before it is printed: a pager that stops reading must not keep a transaction open.
 fn json_array(home: &Home, repo: Option<&Path>, out: &mut impl Write) -> Result<()> {
+    let newest = Reader::open(home)?.map_or(Ok(TaskId(0)), |reader| reader.newest_id())?;
+    let starts: Vec<i64> = (1..=newest.0).step_by(BATCH_TASKS as usize).collect();
+    let (mut ready, mut next, mut is_empty) = (HashMap::new(), 1, true);
+    let print_in_order = |start: &i64, objects: Result<Vec<u8>>| {
+        ready.insert(*start, objects?);
+        while let Some(objects) = ready.remove(&next) {
+            next += BATCH_TASKS;
+            if let Some(objects) = objects.strip_prefix(b",") {
+                out.write_all(if std::mem::take(&mut is_empty) { b"[" } else { b"," })?;
+                out.write_all(objects)?;
+            }
+        }
+        Ok(())
+    };
+    in_parallel(&starts, |start| json_objects(home, repo, *start..start + BATCH_TASKS), print_in_order)?;
+    Ok(out.write_all(if is_empty { b"[]\n" } else { b"\n]\n" })?)
+}
+
+/// A comma and a line for each task.
+fn json_objects(home: &Home, repo: Option<&Path>, ids: Range<i64>) -> Result<Vec<u8>> {
     let mut objects = Vec::new();
     if let Some(reader) = Reader::open(home)? {
-        reader.each_task(repo, |task| {
-            objects.extend(if objects.is_empty() { "\n" } else { ",\n" }.bytes());
+        reader.each_task(repo, ids, |task| {
+            objects.extend(b",\n");
             Ok(serde_json::to_writer(&mut objects, &task_json(&task, origin(home, &task)))?)
         })?;
     }
-    let end = if objects.is_empty() { "]\n" } else { "\n]\n" };
-    Ok([b"[", &objects[..], end.as_bytes()].into_iter().try_for_each(|part| out.write_all(part))?)
+    Ok(objects)
 }
 
 fn table(home: &Home, repo: Option<&Path>) -> Result<String> {
