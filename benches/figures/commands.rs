@@ -9,11 +9,17 @@ use crate::support::World;
 
 pub const HISTORY: usize = 10_000;
 
-/// Runs one real task, and stores its events again under as many other names.
 pub fn with_history(tasks: usize) -> World {
     let world = World::new();
+    add_history(&world, tasks, &["wait", "sample"]);
+    world
+}
+
+/// Runs one real task and then `last_command`, and stores its events again under as many other names.
+pub fn add_history(world: &World, tasks: usize, last_command: &[&str]) {
     world.start("sample", "think\nwrite src/a.rs fn a() {}\nbash true\ntext Added the function.", &[]);
     world.rest("sample", 0);
+    world.ok(last_command);
     world.until_no_process();
     let store = Store::open(&Home::at(world.home.clone())).unwrap();
     let sample = store.find(None, "sample").unwrap();
@@ -23,7 +29,6 @@ pub fn with_history(tasks: usize) -> World {
         let plan = |_: &_| Ok((spec, sample.watch.policy));
         store.create(plan, |change| events[1..].iter().try_for_each(|event| change.report(event).map(drop))).unwrap();
     }
-    world
 }
 
 pub fn run() {

@@ -13,6 +13,7 @@ mod commands;
 mod edit;
 mod measure;
 mod repository;
+mod scaling;
 mod screen;
 mod stream;
 mod usage;
@@ -28,6 +29,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("git", repository::run),
     ("usage", usage::run),
     ("watched", watched::run),
+    ("scaling", scaling::run),
 ];
 
 fn main() {

@@ -22,6 +22,12 @@ pub fn figure(work: &str, measured: f64, unit: &str, target: Target) {
     println!("| {work} | {} {unit} | {goal} | {verdict} |", round(measured));
 }
 
+/// Prints the milliseconds for a usual input and for ten times that. Time may grow no faster than the input.
+pub fn pair(work: &str, usual: f64, tenfold: f64) {
+    let verdict = if tenfold <= 10.0 * usual { "met" } else { "MISSED" };
+    println!("| {work} | {} ms, {} ms | ≤ 10 times | {verdict} |", round(usual), round(tenfold));
+}
+
 fn round(value: f64) -> String {
     let decimals = if value.fract() == 0.0 || value >= 100.0 {
         0

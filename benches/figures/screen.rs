@@ -66,12 +66,40 @@ pub fn latency() {
     let rate = (terminal.frames() - before) as f64 / WINDOW.as_secs_f64();
     figure("Repaints in a burst", rate, "per s", Target::AtMost(10.0));
 
+    in_a_burst();
+
     let history = with_history(HISTORY);
     let newest = format!("earlier-task-{}", HISTORY - 1);
     figure(&format!("First frame, {HISTORY} ended tasks"), first_frame(&history, &newest), "ms", Target::AtMost(30.0));
     let mut terminal = open(&history);
     terminal.see(&HISTORY.to_string());
     figure("… the screen's peak memory", memory(terminal.pid(), "status", "VmHWM"), "MiB", Target::AtMost(14.0));
+}
+
+/// A tool starts after each stretch of 100 deltas a second.
+fn in_a_burst() {
+    let (world, events) = (World::new(), 30);
+    let (mark, seen) =
+        (|event| world.root.join(format!("mark-{event}")), |event| world.root.join(format!("seen-{event}")));
+    let step = |event: usize| {
+        let (mark, seen) = (json!(mark(event)), seen(event));
+        let tool = format!("until test -e '{}'; do sleep 0.01; done", seen.display());
+        format!("pace 10\nstream {}\npace 0\ntouch {mark}\nbash {tool}\n", 30 + event)
+    };
+    world.start("timed", &format!("until {}\n{}", json!(seen(events)), (0..events).map(step).collect::<String>()), &[]);
+    let mut terminal = open(&world);
+    terminal.see("Waiting provider");
+    std::fs::write(seen(events), "").unwrap();
+    let delay = |event| {
+        terminal.see_row(&["› timed", "Generating"]);
+        terminal.see_row(&["› timed", " Tool "]);
+        let delay = (now_ns() - touched(&mark(event))) as f64 / 1e6;
+        std::fs::write(seen(event), "").unwrap();
+        delay
+    };
+    let delays: Vec<f64> = (0..events).map(delay).collect();
+    figure("Event to screen in a burst, median", percentile(delays.clone(), 50), "ms", Target::AtMost(100.0));
+    figure("… worst", percentile(delays, 100), "ms", Target::AtMost(100.0));
 }
 
 pub fn idle() {

@@ -98,10 +98,7 @@ fn an_edit_turn_takes_4_mib_and_refuses_one_byte_more_from_stdin_or_a_file() {
     document.push('x');
     std::fs::write(world.repo.join("long.txt"), &document).unwrap();
     let edit = |flags: &[&str]| capped(&world, 128, &[&["edit", "long.txt", instruction, "--diff"], flags].concat());
-    let refusals = [
-        fed(filter(), |stdin| stdin.write_all(document.as_bytes())),
-        edit(&[]).output().unwrap(),
-    ];
+    let refusals = [fed(filter(), |stdin| stdin.write_all(document.as_bytes())), edit(&[]).output().unwrap()];
     refusals.iter().for_each(assert_over_4_mib);
     assert!(refusals[0].stdout == document.as_bytes(), "an editor's selection must survive");
     assert!(succeeded(edit(&["--lines", "2:3"]).output().unwrap()).contains("+Short"));
