@@ -22,6 +22,7 @@ pub mod store;
 pub mod subscriptions;
 pub mod supervisor;
 pub mod tasks;
+mod textdiff;
 pub mod update;
 pub mod view;
 pub mod watchdog;

@@ -1,6 +1,6 @@
 //! What the model is asked, and how its answer becomes a replacement.
 
-use super::regions::{self, with_lf};
+use crate::textdiff::regions::{self, with_lf};
 
 pub const SYSTEM_PROMPT: &str = "You edit prose and code. You are given a text between <text> tags, then an \
     instruction. Answer with the whole edited text and nothing else: no tags, no code fence around it, no remarks. \

@@ -9,8 +9,8 @@ use std::str::FromStr;
 use anyhow::{Context, Result};
 use rustix::fs::{Access, access};
 
-use super::regions::Lines;
 use crate::error::user_error;
+use crate::textdiff::regions::Lines;
 use crate::view::wording::counted;
 
 const BOM: &str = "\u{feff}";

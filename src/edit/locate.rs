@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use similar::{DiffOp, DiffTag};
 
-use super::regions::{Lines, compare};
+use crate::textdiff::regions::{Lines, compare};
 
 /// For each range of whole lines in `then`, where those lines are in `now`. The results never overlap.
 pub fn locate(then: &str, now: &str, ranges: &[Range<usize>]) -> Vec<Option<Range<usize>>> {

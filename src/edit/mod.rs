@@ -8,11 +8,9 @@ mod document;
 mod locate;
 mod patch;
 mod proposal;
-mod regions;
 pub mod screen;
 mod shelf;
 mod turn;
-pub mod words;
 
 pub use activity::*;
 pub use cancel::*;

@@ -6,7 +6,7 @@ use std::path::Path;
 use similar::udiff::UnifiedHunkHeader;
 use similar::{ChangeTag, group_diff_ops};
 
-use super::regions::{Lines, compare};
+use crate::textdiff::regions::{Lines, compare};
 
 const CONTEXT_LINES: usize = 3;
 

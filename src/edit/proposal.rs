@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::locate::locate;
-use super::regions::{self, spliced};
 use crate::evidence::{Known, SafeText};
+use crate::textdiff::regions::{self, spliced};
 
 /// Who made a turn's proposals, and why.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

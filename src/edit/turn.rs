@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::locate::locate;
-use super::{Attribution, Cancel, Document, Edit, Editor, Progress, Proposal, answer, regions};
+use super::{Attribution, Cancel, Document, Edit, Editor, Progress, Proposal, answer};
 use crate::error::user_error;
 use crate::evidence::SafeText;
 use crate::platform;
 use crate::tasks::MAX_PROMPT_BYTES;
+use crate::textdiff::regions;
 use crate::view::wording::counted;
 
 /// What is to be rewritten, and how. It is within the limits.

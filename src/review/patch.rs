@@ -3,8 +3,8 @@
 use similar::ChangeTag;
 
 use super::{DiffLine, Hunk, LineKind, Span};
-use crate::edit::words::changed_words;
 use crate::evidence::SafeText;
+use crate::textdiff::words::changed_words;
 
 /// Comparing words takes time that grows with the square of a line's length.
 const LONGEST_COMPARED: usize = 1000;

@@ -4,19 +4,20 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::channel;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::subject::Subject;
 use super::{Blocked, Step};
 use crate::config::Settings;
-use crate::evidence::{Policy, Secs};
+use crate::evidence::{CallId, Policy};
 use crate::home::open_private;
 use crate::platform::{self, Marker};
 use crate::store::Store;
 use crate::supervisor::output_since;
 use crate::tasks::TaskEnvironment;
+use crate::watchdog::Lease;
 
 pub(super) const GRACE: Duration = Duration::from_secs(2);
 
@@ -66,19 +67,18 @@ fn place(subject: &Subject) -> (PathBuf, Marker) {
 /// Whether the script passed within a tool's lease, which its output renews.
 fn run(environment: &TaskEnvironment, script: &str, folder: &Path, mut log: &File, policy: Policy) -> Result<bool> {
     let mut child = environment.shell(script, folder).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
-    let ((exited, exit), started) = (channel(), Instant::now());
+    let ((exited, exit), started) = (channel(), platform::now());
     std::thread::spawn(move || exited.send(child.wait()));
-    let after = |secs: Secs| Duration::from_secs(secs.get());
-    let (mut lease, mut seen) = (after(policy.tool_lease_secs), log.metadata()?.len());
-    while started.elapsed() < lease.min(after(policy.tool_lease_cap_secs)) {
+    let (mut lease, mut seen) = (Lease::open(CallId::new("verify"), None, started, &policy), log.metadata()?.len());
+    while !platform::now().has_reached(lease.until) {
         if let Ok(status) = exit.recv_timeout(Duration::from_secs(1)) {
             return Ok(status?.success());
         }
         let written = log.metadata()?.len();
         if std::mem::replace(&mut seen, written) < written {
-            lease = lease.max(started.elapsed() + after(policy.tool_lease_renewal_secs));
+            lease.renew(platform::now(), &policy);
         }
     }
-    writeln!(log, "stopped after {} s: its lease ran out", started.elapsed().as_secs())?;
+    writeln!(log, "stopped after {} s: its lease ran out", platform::now().since(started).as_secs())?;
     Ok(false)
 }

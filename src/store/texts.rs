@@ -3,7 +3,7 @@ use rusqlite::{OptionalExtension, params};
 
 use super::{Change, Reader};
 use crate::config::Settings;
-use crate::evidence::{Answer, MessageId, TaskId, WaitId};
+use crate::evidence::{Answer, MessageId, SafeText, TaskId, WaitId};
 
 /// Content that is kept apart from events, so that live status cannot hold it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +40,11 @@ impl Reader {
         Ok(serde_json::from_str(&self.text_at(task, "settings")?.context("the store lacks the task's settings")?)?)
     }
 
+    /// How many bytes of the file of the task's session were written before the task took it up.
+    pub fn inherited_bytes(&self, task: TaskId, session: &SafeText) -> Result<u64> {
+        Ok(self.text_at(task, &format!("inherited {session}"))?.map_or(Ok(0), |bytes| bytes.parse())?)
+    }
+
     fn text_at(&self, task: TaskId, key: &str) -> Result<Option<String>> {
         let mut query = self.db.prepare_cached("SELECT text FROM texts WHERE task = ?1 AND key = ?2")?;
         Ok(query.query_row(params![task.0, key], |row| row.get(0)).optional()?)
@@ -57,6 +62,10 @@ impl Change<'_> {
 
     pub fn put_settings(&mut self, settings: &Settings) -> Result<()> {
         self.put_text_at("settings", &serde_json::to_string(settings)?)
+    }
+
+    pub fn put_inherited(&mut self, session: &SafeText, bytes: u64) -> Result<()> {
+        self.put_text_at(&format!("inherited {session}"), &bytes.to_string())
     }
 
     fn put_text_at(&mut self, key: &str, content: &str) -> Result<()> {

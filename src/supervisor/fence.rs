@@ -1,11 +1,14 @@
 //! Ends a process epoch: proves that its processes are gone, and counts what only its session file knows.
 
+use std::fs::File;
+use std::io::{Seek, SeekFrom};
+
 use anyhow::Result;
 
 use super::{Supervisor, marker};
 use crate::agent_process::{Report, TERMINATE_GRACE};
 use crate::agents::{self, Outbox};
-use crate::evidence::{AgentEvent, FenceReport, Hold, Seq, WatchdogEvent};
+use crate::evidence::{AgentEvent, FenceReport, Hold, Seq, Session, WatchdogEvent};
 use crate::lifecycle::{self, Duty};
 use crate::platform;
 use crate::progress::Stage;
@@ -87,14 +90,20 @@ impl Supervisor {
 
     /// Counts the receipts in the agent's session file. Those that the stream gave are repeats.
     fn reconcile(&mut self) -> Result<()> {
-        let file = self.task.session.as_ref().and_then(|session| session.file.as_ref());
-        let (Some(file), Some(agent)) = (file, agents::find(self.task.spec.agent.as_str())) else { return Ok(()) };
+        let (Some(Session { id, file: Some(file) }), Some(agent)) =
+            (&self.task.session, agents::find(self.task.spec.agent.as_str()))
+        else {
+            return Ok(());
+        };
+        // What a session used before it was taken up is not charged to the task.
+        let own_part = SeekFrom::Start(self.store.inherited_bytes(self.task.id, id)?);
         let mut receipts = Vec::new();
         let keep_receipts = |out: Outbox| {
             receipts.extend(out.events.into_iter().filter(|event| matches!(event, AgentEvent::Receipt(_))));
         };
         // A process that died before its first prompt has no file.
-        let _ = crate::tasks::open_own_part(&self.store, &self.task, file)
+        let _ = File::open(file)
+            .and_then(|mut file| file.seek(own_part).map(|_| file))
             .and_then(|file| read_lines(file, (agent.session_reader)().as_mut(), keep_receipts));
         self.change(|change| receipts.iter().try_for_each(|receipt| change.record(receipt.clone())))
     }

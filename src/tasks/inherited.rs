@@ -1,7 +1,7 @@
 //! A session that was started by hand, and that a task carries on.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -9,11 +9,7 @@ use anyhow::{Context, Result};
 use crate::agents::{Agent, TakeUp};
 use crate::evidence::{AgentEvent, Answer, LifecycleEvent, SafeText, Session};
 use crate::home::{Home, open_private};
-use crate::progress::Task;
-use crate::store::{Change, Reader, Text};
-
-/// The session's id, and how many bytes of its file were written before the task.
-const NOTE: Text = Text::Note("inherited");
+use crate::store::Change;
 
 #[derive(Clone)]
 pub struct Inherited {
@@ -39,7 +35,7 @@ impl Inherited {
             }
             _ => self.file.clone(),
         };
-        change.put_text(NOTE, &serde_json::to_string(&(&self.id, file.metadata()?.len()))?)?;
+        change.put_inherited(&self.id, file.metadata()?.len())?;
         change.record(AgentEvent::SessionIdentified(Session { id: self.id.clone(), file: Some(file) }))?;
         change.record(AgentEvent::SessionSaved)?;
         let (message, folder) = (change.task().last_message.next(), change.task().spec.worktree.display());
@@ -59,14 +55,4 @@ impl Inherited {
         copy.write_all(&[&header[..], b"\n"].concat())?;
         Ok(std::io::copy(&mut original, &mut copy).map(drop)?)
     }
-}
-
-/// Opens a task's session file at the first byte that the task wrote, so that earlier usage is not charged to it.
-pub fn open_own_part(store: &Reader, task: &Task, file: &Path) -> std::io::Result<File> {
-    let note = store.text(task.id, NOTE).map_err(std::io::Error::other)?;
-    let inherited = note.and_then(|note| serde_json::from_str::<(SafeText, u64)>(&note).ok());
-    let is_current = |(id, _): &(SafeText, u64)| task.session.as_ref().is_some_and(|session| session.id == *id);
-    let mut file = File::open(file)?;
-    file.seek(SeekFrom::Start(inherited.filter(is_current).map_or(0, |(_, bytes)| bytes)))?;
-    Ok(file)
 }

@@ -12,7 +12,7 @@ use anyhow::Result;
 
 pub use self::attach::attach;
 pub use self::control::{answer, ask, cancel, resume, retry, say};
-pub use self::inherited::{Inherited, open_own_part};
+pub use self::inherited::Inherited;
 pub use self::start::{MAX_PROMPT_BYTES, NewTask, Started, start};
 use crate::error::user_error;
 use crate::home::Home;

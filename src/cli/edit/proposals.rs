@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::{has_screen, review, say};
 use crate::cli::exit;
-use crate::edit::words::{brackets, changed_words};
 use crate::edit::{Edit, Shelf, Standing};
 use crate::error::user_error;
 use crate::evidence::SafeText;
 use crate::home::Home;
+use crate::textdiff::words::{brackets, changed_words};
 use crate::view::wording::counted;
 
 /// Review the proposals of earlier edits that are still open

@@ -6,8 +6,8 @@ use similar::ChangeTag;
 
 use super::sheet::Sheet;
 use crate::edit::Edit;
-use crate::edit::words::{brackets, changed_words};
 use crate::model::Tone;
+use crate::textdiff::words::{brackets, changed_words};
 
 const CONTEXT_LINES: usize = 2;
 /// In prose a line is a whole paragraph, so context is bounded in bytes as well.

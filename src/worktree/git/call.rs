@@ -170,6 +170,11 @@ impl Call<'_> {
         Self { bounded: true, ..self }
     }
 
+    /// For output that is read as it comes.
+    pub fn piped(mut self) -> io::Result<Child> {
+        self.command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
+    }
+
     /// Whatever the exit code.
     pub fn output(mut self) -> Result<Output> {
         // Files, not pipes: a daemon that a hook leaves behind cannot keep us reading, and git finishes its step

@@ -4,10 +4,11 @@ use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout};
 
 use super::base::{Blob, Entry};
 use super::content::Stamp;
+use crate::worktree::git::{Call, Git};
 
 const SUBMODULE_MODE: &str = "160000";
 
@@ -18,8 +19,9 @@ pub enum Tracked {
 
 /// Everything in the base commit or the index, in git's order, but for what a sparse checkout leaves out.
 pub fn tracked(root: &Path, base_commit: &str, mut each: impl FnMut(Tracked) -> io::Result<()>) -> io::Result<()> {
-    let mut tree = Listing::start(git(root).args(["ls-tree", "-r", "-z", "--end-of-options", base_commit]))?;
-    let mut index = Listing::start(git(root).args(["ls-files", "-z", "-t", "--stage", "--debug"]))?;
+    let git = Git::new(root);
+    let mut tree = Listing::start(git.call(["ls-tree", "-r", "-z", "--end-of-options", base_commit]))?;
+    let mut index = Listing::start(git.call(["ls-files", "-z", "-t", "--stage", "--debug"]))?;
     let (mut next_in_tree, mut next_in_index) = (tree.next()?, index.next()?);
     while let Some(path) = [&next_in_tree, &next_in_index].into_iter().flatten().map(|line| &line.path).min().cloned() {
         let (mut in_tree, mut in_index) = (None, None);
@@ -55,22 +57,9 @@ fn join(path: PathBuf, tree: Option<&Line>, index: Option<&Line>) -> Option<Trac
 
 /// The ignore files that apply to the whole worktree, weakest first.
 pub fn exclude_files(root: &Path) -> Vec<PathBuf> {
-    let ask = |args: &[&str]| {
-        let answer = git(root).args(args).output().ok()?.stdout;
-        Some(root.join(OsStr::from_bytes(answer.strip_suffix(b"\n")?)))
-    };
-    let global = ask(&["config", "--path", "core.excludesFile"]).or_else(ignore::gitignore::gitconfig_excludes_path);
-    global.into_iter().chain(ask(&["rev-parse", "--git-path", "info/exclude"])).collect()
-}
-
-fn git(root: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.current_dir(root).args(["-c", "core.fsmonitor=false"]).env("GIT_OPTIONAL_LOCKS", "0");
-    for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
-        command.env_remove(inherited);
-    }
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    command
+    let ask = |args: [&str; 3]| Git::new(root).call(args).path().ok().map(|path| root.join(path));
+    let global = ask(["config", "--path", "core.excludesFile"]).or_else(ignore::gitignore::gitconfig_excludes_path);
+    global.into_iter().chain(ask(["rev-parse", "--git-path", "info/exclude"])).collect()
 }
 
 struct Line {
@@ -101,8 +90,8 @@ struct Listing {
 }
 
 impl Listing {
-    fn start(command: &mut Command) -> io::Result<Self> {
-        let mut git = command.spawn()?;
+    fn start(call: Call) -> io::Result<Self> {
+        let mut git = call.setting("core.fsmonitor", "false").piped()?;
         let output = BufReader::new(git.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
         Ok(Self { git, output })
     }
