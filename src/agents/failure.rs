@@ -4,7 +4,8 @@ use crate::evidence::Reason;
 
 const CONTEXT: &str = "prompt is too long,context length,context_length,context window,context size,\
     maximum prompt length,too many tokens,input is too long,input token count,request_too_large";
-const AUTH: &str = "authentication,unauthorized,api key,api_key,api-key,permission_error,not logged in,/login";
+const AUTH: &str = "authentication,unauthorized,api key,api_key,api-key,permission_error,not logged in,/login,\
+    missing environment variable";
 const RATE_LIMIT: &str = "rate limit,rate_limit,too many requests,usage limit,quota";
 
 /// Without a `status`, one that opens the message is used, as in `401 {...}`.
@@ -37,6 +38,7 @@ mod tests {
             (None, "503 authentication service is down", Reason::Provider),
             (None, "400 Prompt is too long: 401 tokens > 400 maximum", Reason::Context),
             (None, "No API key found for anthropic", Reason::Auth),
+            (None, "Missing environment variable: `KEY`.", Reason::Auth),
             (None, r#"{"type":"rate_limit_error"}"#, Reason::RateLimit),
             (None, "socket closed after 401 bytes", Reason::Provider),
         ] {

@@ -9,6 +9,7 @@ use anyhow::{Context as _, Result};
 
 use crate::agents::AnswerPart;
 use crate::config::known_agent;
+use crate::error::user_error;
 use crate::evidence::{Known, SafeText};
 use crate::progress::{Origin, task_json};
 use crate::recording;
@@ -52,7 +53,12 @@ impl Command {
             Self::Output { task, instructions } => output(&task, instructions, &mut out)?,
             Self::Logs { task } => logs(&task, &mut out)?,
             Self::Path { task } => {
-                out.write_all(Context::find()?.task(&task)?.1.spec.worktree.as_os_str().as_encoded_bytes())?;
+                let (_, task) = Context::find()?.task(&task)?;
+                if task.worktree_removed {
+                    let hint = format!("`worktend diff {}` still shows its work.", task.name());
+                    return Err(user_error(format!("the worktree of {} was removed", task.name()), hint));
+                }
+                out.write_all(task.spec.worktree.as_os_str().as_encoded_bytes())?;
                 writeln!(out)?;
             }
             Self::Replay { agent, file, json } => {

@@ -15,6 +15,9 @@ use crate::tasks::{self, Context};
 
 /// How long `say` waits to report a delivery. A message that takes longer stays queued.
 const DELIVERY_WAIT: Duration = Duration::from_secs(10);
+/// A supervisor that has not ended the task by now may be frozen, so `cancel` stops the processes itself.
+const SUPERVISORS_TURN: Duration = Duration::from_secs(5);
+const ENDING_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -114,7 +117,17 @@ impl Command {
 fn cancel(context: &Context, task: &Task) -> Result<()> {
     let accepted = tasks::cancel(context, task.id)?;
     let over = |task: &Task| task.summary.is_some() || task.source.generation != accepted.source.generation;
-    let task = until(context, task.id, None, |task| Ok(over(task) || task.watch.hold == Some(Hold::Unkillable)))?;
+    let is_stuck = |task: &Task| task.watch.hold == Some(Hold::Unkillable);
+    let wait = |span| until(context, task.id, Some(Instant::now() + span), |task| Ok(over(task) || is_stuck(task)));
+    let mut task = wait(SUPERVISORS_TURN)?;
+    if !over(&task) && !is_stuck(&task) {
+        tasks::stop_processes(context, task.id)?;
+        task = wait(ENDING_WAIT)?;
+    }
+    if !over(&task) && !is_stuck(&task) {
+        let cause = format!("the agent of {} is stopped, but its supervisor has not recorded the ending", task.name());
+        return Err(user_error(cause, "If the supervisor was suspended, let it continue or kill it."));
+    }
     if !over(&task) {
         let hint = format!("`worktend logs {}` names it.", task.name());
         return Err(user_error(format!("a process of {} will not die", task.name()), hint));

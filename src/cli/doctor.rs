@@ -15,7 +15,7 @@ use crate::tasks::Context;
 pub fn run() -> Result<ExitCode> {
     let home = Home::find()?;
     let context = Context::find().unwrap_or(Context { home: home.clone(), repo: None });
-    let settings = Settings::load_for_viewing(&home, context.checkout());
+    let settings = Settings::load_for_viewing(&home, context.settings_folder());
     let usable = settings.as_ref().cloned().unwrap_or_default();
     let agents: Vec<_> = std::thread::scope(|scope| {
         let checks: Vec<_> = AGENTS.iter().map(|agent| scope.spawn(|| check_agent(&usable, agent))).collect();
@@ -71,8 +71,8 @@ fn check_store(home: &Home) -> Result<String> {
 fn check_repository(context: &Context) -> Result<String> {
     let Some(repo) = &context.repo else { return Ok("none here; `run` needs one, `edit` does not".to_owned()) };
     repo.start_point(None)?;
-    if RepositoryFile::read(&repo.checkout)?.is_some() {
-        Settings::load(&context.home, Some(&repo.checkout))?;
+    if RepositoryFile::read(context.settings_folder().unwrap_or(&repo.main))?.is_some() {
+        Settings::load(&context.home, context.settings_folder())?;
     }
     Ok(repo.checkout.display().to_string())
 }

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+pub use self::filter::hand_input_back;
 use self::meter::Meter;
 use crate::config::Settings;
 use crate::edit::screen::{self, Closing, Opening};
@@ -79,8 +80,7 @@ impl Args {
         let selection = self.lines.map(|lines| document.content.select(lines)).transpose()?;
         let request =
             Request::new(document.path.clone(), document.content.text.clone(), selection, self.instruction.clone())?;
-        let (home, repo) = surroundings()?;
-        let settings = Settings::load(&home, repo.as_ref().map(|repo| repo.checkout.as_path()))?;
+        let (Context { home, repo }, settings) = surroundings()?;
         let (editor, shelf) = (self.editor(&home, &settings)?, Shelf::of(&home));
         if !self.yes && !self.diff && has_screen() {
             let earlier = proposals::load(&shelf, &document.path);
@@ -132,8 +132,10 @@ fn conclude(outcome: &Outcome) -> ExitCode {
 }
 
 /// Editing needs neither a repository nor git. Where there is one, its settings apply.
-fn surroundings() -> Result<(Home, Option<Repo>)> {
-    Ok((Home::find()?, Context::find().ok().and_then(|context| context.repo)))
+fn surroundings() -> Result<(Context, Settings)> {
+    let context = Context::find().or_else(|_| Home::find().map(|home| Context { home, repo: None }))?;
+    let settings = Settings::load(&context.home, context.settings_folder())?;
+    Ok((context, settings))
 }
 
 /// git reads the names in a patch from the top of the checkout, or outside one from the current folder.

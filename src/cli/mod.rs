@@ -69,7 +69,15 @@ pub fn main() -> ExitCode {
     let outcome = match args.get(1).and_then(|word| word.to_str()) {
         Some(role @ (KEEPER | SUPERVISOR)) => keeper::main(role, &args[2..]).map(|()| ExitCode::SUCCESS),
         Some("scripted-pi") => Ok(crate::demo::scripted_pi::main(args[2..].to_vec())),
-        _ => dispatch(Cli::parse_from(args)),
+        command => Cli::try_parse_from(&args).map_or_else(
+            |wrong| {
+                if command == Some("edit") && wrong.use_stderr() && args.contains(&"-".into()) {
+                    edit::hand_input_back()?;
+                }
+                wrong.exit()
+            },
+            dispatch,
+        ),
     };
     outcome.unwrap_or_else(|error| exit::report(&error))
 }

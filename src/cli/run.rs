@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, value_name = "USD", value_parser = dollars)]
     max_cost: Option<Dollars>,
     /// Hold the task once it has used more tokens than this
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = |text: &str| text.parse::<NonZeroU64>().or(Err("expected a whole number from 1")))]
     max_tokens: Option<NonZeroU64>,
     /// Print the task's name and return
     #[arg(short, long)]

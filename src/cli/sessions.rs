@@ -87,7 +87,7 @@ impl Command {
 }
 
 fn is_watching(context: &Context) -> Result<bool> {
-    Ok(Settings::load_for_viewing(&context.home, context.checkout())?.watch_sessions)
+    Ok(Settings::load_for_viewing(&context.home, context.settings_folder())?.watch_sessions)
 }
 
 /// A bar on stderr for a long read, if that is a terminal.

@@ -18,14 +18,31 @@ pub fn prompt(file_name: Option<&str>, text: &str, instruction: &str) -> String 
 /// The answer in the original's outer whitespace and line endings. None if it is empty.
 pub fn replacement(original: &str, answer: &str, ending: &str) -> Option<String> {
     let answer = with_lf(answer);
-    let mut core = answer.trim_start_matches('\u{feff}').trim();
-    while let Some(inner) = inside_tags(core, original).or_else(|| inside_fence(core, original)) {
-        core = inner.trim();
+    let mut text = answer.trim_start_matches('\u{feff}');
+    while let Some(inner) = inside_tags(text.trim(), original).or_else(|| inside_fence(text.trim(), original)) {
+        text = inner;
     }
-    let before = &original[..original.len() - original.trim_start().len()];
+    let core = text.trim();
+    let mut before = original[..original.len() - original.trim_start().len()].to_owned();
+    if let Some(indent) = meant_indent(original, text) {
+        before.replace_range(before.rfind('\n').map_or(0, |at| at + 1).., indent);
+    }
     let after = &original[original.trim_end().len()..];
-    let whole = [&with_lf(before), core, &with_lf(after)].concat();
+    let whole = [&with_lf(&before), core, &with_lf(after)].concat();
     (!core.is_empty()).then(|| regions::with_endings_of(original, &whole, ending))
+}
+
+/// Models drop the first line's indentation by accident. It is meant when the whole block has shifted alike, or when
+/// the answer opens with one of the original's later lines as it stood.
+fn meant_indent<'a>(original: &str, answer: &'a str) -> Option<&'a str> {
+    let filled = |line: &&str| !line.trim().is_empty();
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let (mut old, mut new) = (original.lines().filter(filled), answer.lines().filter(filled));
+    let (old_first, new_first) = (old.next()?, new.next()?);
+    let was_later = old_first.trim() != new_first.trim() && old.clone().any(|line| line == new_first);
+    let least = old.map(indent).min().zip(new.map(indent).min());
+    let shifted = least.is_some_and(|(old, new)| indent(new_first) + old == indent(old_first) + new);
+    (was_later || shifted).then(|| &new_first[..indent(new_first)])
 }
 
 fn inside_tags<'a>(answer: &'a str, original: &str) -> Option<&'a str> {
@@ -39,7 +56,7 @@ fn inside_tags<'a>(answer: &'a str, original: &str) -> Option<&'a str> {
 }
 
 fn inside_fence<'a>(answer: &'a str, original: &str) -> Option<&'a str> {
-    let (opening, rest) = without_lead_in(answer, original).split_once('\n')?;
+    let (opening, rest) = without_sign_off(without_lead_in(answer, original), original).split_once('\n')?;
     let (inner, closing) = rest.rsplit_once('\n').unwrap_or(("", rest));
     if fence(opening)? != closing.trim() {
         return None;
@@ -56,6 +73,12 @@ fn inside_fence<'a>(answer: &'a str, original: &str) -> Option<&'a str> {
 fn without_lead_in<'a>(answer: &'a str, original: &str) -> &'a str {
     let announces = |line: &str| line.starts_with("Here") && line.ends_with(':') && !original.contains("Here");
     answer.split_once('\n').filter(|(first, _)| announces(first)).map_or(answer, |(_, rest)| rest.trim_start())
+}
+
+/// Drops a last line such as "Let me know if you want more."
+fn without_sign_off<'a>(answer: &'a str, original: &str) -> &'a str {
+    let signs_off = |line: &str| line.starts_with("Let me know") && !original.contains("et me know");
+    answer.rsplit_once('\n').filter(|(_, last)| signs_off(last)).map_or(answer, |(rest, _)| rest.trim_end())
 }
 
 /// The backticks or tildes of a line that opens or closes a code block.
@@ -83,6 +106,7 @@ mod tests {
             "<text>\nnew\n</text>",
             "```xml\n<replacement>new</replacement>\n```",
             "Here is the shorter text:\n\n```\nnew\n```",
+            "```\nnew\n```\n\nLet me know if you want more.",
         ] {
             check("old\n", answer, "new\n");
         }
@@ -112,6 +136,15 @@ mod tests {
         check("a\r\nb\r\n", "a\nc\nd\n", "a\r\nc\r\nd\r\n");
         check("a\r\nb\nc\r\n", "a\nB\nc", "a\r\nB\nc\r\n");
         check("a\r\nb\nc\r\nd", "a\r\nb\r\nC\r\nd\r\ne", "a\r\nb\nC\r\nd\r\ne");
+    }
+
+    #[test]
+    fn the_first_line_is_indented_as_the_answer_means_it() {
+        check("    a\n    b\n", "A\n    b", "    A\n    b\n");
+        check("\n    if a:\n        b\n", "```\nif a:\n    b\n```", "\nif a:\n    b\n");
+        check("a\nb\n", "\ta\n\tb", "\ta\n\tb\n");
+        check("    return 1\n\ndef g():\n    pass\n", "def g():\n    pass", "def g():\n    pass\n");
+        check("    a\nb\n", "b", "b\n");
     }
 
     #[test]

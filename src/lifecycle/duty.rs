@@ -57,6 +57,11 @@ pub fn duty(task: &Task, terms: Terms, now: Moment) -> Duty {
     }
 }
 
+/// Whether nothing of the task runs, and nothing will until its user acts.
+pub fn needs_nobody(task: &Task) -> bool {
+    task.watch.leases.is_empty() && duty(task, Terms::default(), Moment::default()) == Duty::Leave
+}
+
 /// What a new supervisor records first: whatever its predecessor left running is fenced.
 pub fn takeover(task: &Task) -> Option<Event> {
     let busy = task.watch.process == Process::Running || !task.watch.leases.is_empty();
@@ -88,6 +93,7 @@ fn once_gone(task: &Task, terms: Terms, now: Moment) -> Duty {
     }
     match task.run.settled {
         None => task.spent_budget().map_or_else(|| recover(task), hold),
+        Some(Settlement::Completed) if let Some(budget) = task.spent_budget() => hold(budget),
         Some(Settlement::Completed) if !task.inbox.is_empty() => record(WatchdogEvent::Reopened),
         Some(Settlement::Completed) => match &task.run.work {
             None => Duty::Commit,

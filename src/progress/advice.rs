@@ -82,7 +82,9 @@ fn after_hold(hold: Hold) -> (&'static str, &'static str) {
         Hold::TokenBudget => ("The token limit was passed; resuming allows as much again.", "resume"),
         Hold::WrongBranch => ("The worktree is on another branch. Switch it back, then resume.", "resume"),
         Hold::GitOperation => ("The worktree is mid-rebase or mid-merge. Finish that, then resume.", "resume"),
-        Hold::NestedRepository => ("The worktree holds a new nested repository. Move it, then resume.", "resume"),
+        Hold::NestedRepository => {
+            ("A nested repository or a submodule holds work that no commit would; the logs name it.", "logs")
+        }
         Hold::CommitFailed => ("The work could not be committed; the logs say why. Mend that, then resume.", "resume"),
         Hold::WorktreeMissing => ("The worktree is gone; a retry makes it again from the branch.", "retry"),
     }

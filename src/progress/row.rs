@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Phase, State, Task};
-use crate::evidence::{Disposal, Known, Moment, Money, SafeText, TaskId, codes};
+use crate::evidence::{Disposal, Known, Moment, Money, SafeText, TaskId, Tokens, codes};
 
 codes! {
     /// Why a task needs its user.
@@ -38,7 +38,7 @@ pub struct Row {
     pub since: Moment,
     pub attention: Option<Attention>,
     pub standing: Option<Standing>,
-    /// From finished responses only.
+    /// From finished responses only, of every generation.
     pub tokens: Known<u64>,
     pub cost: Known<Money>,
     /// Whether the task is unfinished and a supervisor ought to be alive.
@@ -53,6 +53,7 @@ impl Row {
 
 impl Task {
     pub fn row(&self) -> Row {
+        let goes = || self.earlier.iter().map(|summary| &summary.usage).chain([&self.run.usage]);
         Row {
             id: self.id,
             name: self.spec.name.clone(),
@@ -63,8 +64,8 @@ impl Task {
             since: self.phase_since,
             attention: self.attention(),
             standing: self.standing(),
-            tokens: self.run.usage.tokens.map(|tokens| tokens.total()),
-            cost: self.run.usage.cost,
+            tokens: goes().filter_map(|usage| usage.tokens.get()).reduce(Tokens::plus).map(|sum| sum.total()).into(),
+            cost: goes().filter_map(|usage| usage.cost.get()).reduce(Money::plus).into(),
             supervised: self.supervised && self.summary.is_none(),
         }
     }

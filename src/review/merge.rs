@@ -179,7 +179,11 @@ impl<'a> Landing<'a> {
             }
             (false, _) => return Ok(Err(Blocked::LateChanges(late))),
             (true, _) if subject.is_merged() && subject.is_on(&tip_of(&subject.repo, &target)?)? => {
-                let hint = "`worktend clean` frees its worktree.";
+                let hint = if task.worktree_removed {
+                    "There is no more to do."
+                } else {
+                    "`worktend clean` frees its worktree."
+                };
                 return Err(user_error(format!("{} is already merged", task.name()), hint));
             }
             (true, _) if task.standing() == Some(Standing::NoChange) => {

@@ -25,7 +25,8 @@ const TIME_TO_CANCEL: Duration = Duration::from_secs(60);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Saved {
     pub name: SafeText,
-    pub saved_as: String,
+    /// The ref. There is none once the repository itself is gone.
+    pub saved_as: Option<String>,
     /// A sentence for each thing that had to be kept apart.
     pub apart: Vec<String>,
 }
@@ -33,8 +34,13 @@ pub struct Saved {
 impl fmt::Display for Saved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, saved_as, apart } = self;
-        write!(f, "Discarded {name}. Its work, apart from files that git ignores, is saved as {saved_as}.")?;
-        write!(f, "\nGet it back with: git branch {name}-restored {saved_as}")?;
+        match saved_as {
+            Some(saved_as) => {
+                write!(f, "Discarded {name}. Its work, apart from files that git ignores, is saved as {saved_as}.")?;
+                write!(f, "\nGet it back with: git branch {name}-restored {saved_as}")?;
+            }
+            None => write!(f, "Discarded {name}, whose repository is gone.")?,
+        }
         apart.iter().try_for_each(|line| write!(f, "\n{line}"))
     }
 }
@@ -59,8 +65,14 @@ pub fn discard(context: &Context, id: TaskId) -> Result<Saved> {
         true => Disposal::Cleaned,
         false => Disposal::Discarded { saved_as: SafeText::new(&saved_as) },
     };
-    let apart = remove(&store, &subject, disposal)?;
-    Ok(Saved { name: subject.task.name().clone(), saved_as, apart })
+    let (task, name) = (&subject.task, subject.task.name().clone());
+    if task.spec.repo.exists() {
+        return Ok(Saved { name, saved_as: Some(saved_as), apart: remove(&store, &subject, disposal)? });
+    }
+    store.change(id, |change| subject.dispose(change, disposal))?;
+    let files = Some(task.spec.worktree.clone()).filter(|folder| folder.exists());
+    let apart = files.map(|folder| keep_apart(&store, task, Kept::Outside(folder))).transpose()?;
+    Ok(Saved { name, saved_as: None, apart: Vec::from_iter(apart) })
 }
 
 fn end(context: &Context, store: &Store, id: TaskId) -> Result<()> {

@@ -51,7 +51,7 @@ pub fn open(context: Context, options: Options) -> Result<()> {
 }
 
 pub fn first_model(context: &Context, Options { all, select, banner }: Options) -> Result<Model> {
-    let (settings, now) = (Settings::load_for_viewing(&context.home, context.checkout())?, platform::now());
+    let (settings, now) = (Settings::load_for_viewing(&context.home, context.settings_folder())?, platform::now());
     let setup = Setup {
         repo: context.repo_path().map(|repo| SafeText::label(&repo.file_name().unwrap_or_default().to_string_lossy())),
         banner: banner.map(|banner| SafeText::new(&banner.replace('\n', " "))),
@@ -147,7 +147,7 @@ impl Screen {
         drop(self.terminal);
         let markers = std::mem::take(&mut *self.verifying.lock().unwrap_or_else(PoisonError::into_inner));
         for marker in markers.iter().filter(|_| !self.jobs.is_empty()) {
-            let settings = Settings::load_for_viewing(&self.context.home, self.context.checkout())?;
+            let settings = Settings::load_for_viewing(&self.context.home, self.context.settings_folder())?;
             platform::fence(marker, &settings.spare_processes, STOP_GRACE)?;
         }
         Ok(())

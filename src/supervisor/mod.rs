@@ -159,7 +159,11 @@ impl Supervisor {
     /// Watches for late writes a while, then leaves. Returns false if a command has brought new work.
     fn leave(&mut self) -> Result<bool> {
         let until = platform::now().plus_secs(self.task.watch.policy.late_watch_secs.get());
-        while self.watcher.is_some() && !self.task.attached && !platform::now().has_reached(until) {
+        while self.watcher.is_some()
+            && self.task.supervised
+            && !self.task.attached
+            && !platform::now().has_reached(until)
+        {
             self.idle(Some(until.since(platform::now())))?;
             if self.duty() != Duty::Leave {
                 return Ok(false);

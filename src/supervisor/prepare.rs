@@ -1,8 +1,9 @@
 use anyhow::Result;
 
 use super::Supervisor;
-use crate::evidence::{Ending, LifecycleEvent, Reason, SafeText};
+use crate::evidence::{Disposal, Ending, LifecycleEvent, Reason, SafeText};
 use crate::lifecycle::Duty;
+use crate::progress::Standing;
 
 impl Supervisor {
     /// Makes the worktree and runs `setup`. A later attempt finds both done.
@@ -11,10 +12,8 @@ impl Supervisor {
             Some(base) => base,
             None => {
                 let Some(made) = self.make_worktree()? else { return Ok(()) };
-                if !self.set_up()? {
-                    return Ok(());
-                }
-                self.task.base.clone().unwrap_or(made)
+                let Some(base) = self.set_up(made)? else { return Ok(()) };
+                base
             }
         };
         self.conclude(&Duty::Prepare, |change| change.record(LifecycleEvent::Prepared { base: base.clone() })).map(drop)
@@ -25,28 +24,50 @@ impl Supervisor {
         let mut results = Vec::new();
         for id in self.task.spec.after.clone() {
             let earlier = self.store.task(id)?;
-            match (earlier.ending(), &earlier.run.work) {
-                (Some(Ending::Done), Some(work)) => results.push(work.commit.to_string()),
+            match (earlier.ending(), &earlier.run.work, &earlier.disposal) {
+                (.., Some(Disposal::Merged { commit })) if self.starts_after(commit) => {}
+                (Some(Ending::Done), Some(work), None | Some(Disposal::Merged { .. })) => {
+                    results.push(work.commit.to_string());
+                }
                 _ => {
-                    let reason = earlier.reason().map(|reason| format!(" ({reason})")).unwrap_or_default();
+                    let reason = earlier.reason().or(earlier.standing().map(Standing::as_str));
+                    let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
                     self.note(format_args!("not started: {} is {}{reason}", earlier.name(), earlier.phase));
                     return self.fail(&Duty::Prepare, Reason::Dependency).map(|()| None);
                 }
             }
         }
         let (git, spec, mut log) = (self.git(&self.task.spec.repo), self.task.spec.clone(), self.log.try_clone()?);
-        match self.run_job(move || git.create_worktree(&spec, &results, &mut log), |_| Ok(()))? {
+        self.worktree_job(move || git.create_worktree(&spec, &results, &mut log))
+    }
+
+    fn starts_after(&self, commit: &SafeText) -> bool {
+        self.git(&self.task.spec.repo).is_ancestor(commit.as_str(), &self.task.spec.start).unwrap_or(false)
+    }
+
+    /// Returns the base. What `setup` changes is part of that, and so is not the task's work.
+    fn set_up(&mut self, made: SafeText) -> Result<Option<SafeText>> {
+        let known = self.task.base.clone();
+        let Some(setup) = self.settings.setup.clone() else { return Ok(known.or(Some(made))) };
+        let Some(status) = self.run_job(self.script("setup", &setup)?, |_| Ok(()))? else { return Ok(None) };
+        if !self.passed("setup", status) {
+            return self.fail(&Duty::Prepare, Reason::Setup).map(|()| None);
+        }
+        if known.is_some() {
+            return Ok(known);
+        }
+        let git = self.git(&self.task.spec.worktree);
+        self.worktree_job(move || git.commit_as_base("Run the setup command"))
+    }
+
+    /// A step that gives a commit. If it fails, so does the task.
+    fn worktree_job(&mut self, job: impl FnOnce() -> Result<String> + Send + 'static) -> Result<Option<SafeText>> {
+        match self.run_job(job, |_| Ok(()))? {
             Some(Err(error)) => {
                 self.note(format_args!("{error:#}"));
                 self.fail(&Duty::Prepare, Reason::Worktree).map(|()| None)
             }
-            made => Ok(made.and_then(Result::ok).map(|base| SafeText::new(&base))),
+            made => Ok(made.and_then(Result::ok).map(|commit| SafeText::new(&commit))),
         }
-    }
-
-    fn set_up(&mut self) -> Result<bool> {
-        let Some(setup) = self.settings.setup.clone() else { return Ok(true) };
-        let Some(status) = self.run_job(self.script("setup", &setup)?, |_| Ok(()))? else { return Ok(false) };
-        if self.passed("setup", status) { Ok(true) } else { self.fail(&Duty::Prepare, Reason::Setup).map(|()| false) }
     }
 }

@@ -51,5 +51,12 @@ pub fn attach(context: &Context, id: TaskId) -> Result<()> {
     });
     // The new supervisor fences whatever the interface left behind, and counts what it used.
     hand_to_supervisor(&store, id, |change| accept(change, Ok(lifecycle::detach(change.task()))))?;
-    session.map(drop)
+    match session?.code() {
+        // Ctrl-C is an ordinary way out.
+        None | Some(0 | 130) => Ok(()),
+        Some(code) => Err(user_error(
+            format!("{} left with exit code {code}; the session is back with Worktend", installed.agent.title),
+            format!("`worktend attach {}` in a shell leaves its message in view.", task.name()),
+        )),
+    }
 }

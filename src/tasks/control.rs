@@ -2,17 +2,19 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::start::{check_room, check_text};
-use super::{Context, refuse_inside_task};
+use super::{Context, marker, refuse_inside_task};
+use crate::agent_process::TERMINATE_GRACE;
 use crate::config::Settings;
 use crate::error::user_error;
 use crate::evidence::{Answer, LifecycleEvent, Policy, TaskId, WaitId, WaitKind};
 use crate::home::{Home, open_private};
 use crate::lifecycle::{self, Decision, Refusal};
+use crate::platform;
 use crate::progress::Task;
 use crate::store::{
     Change, Piece, Store, Text, allowance, is_supervisor_alive, lock_within, ring_supervisor, supervisor_lock,
@@ -28,6 +30,12 @@ const LEAVING: Duration = Duration::from_secs(5);
 
 pub fn cancel(context: &Context, id: TaskId) -> Result<Task> {
     command(context, id, |change| accept(change, lifecycle::cancel(change.task())))
+}
+
+/// Ends the task's processes without waiting for its supervisor to.
+pub fn stop_processes(context: &Context, id: TaskId) -> Result<()> {
+    let spare = Store::open(&context.home)?.settings(id)?.spare_processes;
+    Ok(platform::fence(&marker(&context.home, id), &spare, TERMINATE_GRACE).map(drop)?)
 }
 
 pub fn resume(context: &Context, id: TaskId) -> Result<Task> {
@@ -105,12 +113,32 @@ pub(super) fn hand_to_supervisor(
     id: TaskId,
     decide: impl FnOnce(&mut Change) -> Result<()>,
 ) -> Result<Task> {
+    dismiss_idle_supervisor(store, id)?;
     let (task, lock) = store.change(id, |change| decide(change).and_then(|()| call_supervisor(change)))?;
     match lock {
         Some(lock) => keeper::spawn(&store.home, id, lock)?,
         None => ring_supervisor(&store.home, id),
     }
     Ok(task)
+}
+
+/// One that only watches for late writes makes way, so that the next agent gets this command's environment.
+fn dismiss_idle_supervisor(store: &Store, id: TaskId) -> Result<()> {
+    let is_idle = |task: &Task| task.supervised && !task.attached && lifecycle::needs_nobody(task);
+    if is_idle(&store.task(id)?) {
+        store.change(id, |change| match is_idle(change.task()) {
+            true => change.record(LifecycleEvent::Supervised(false)),
+            false => Ok(()),
+        })?;
+        ring_supervisor(&store.home, id);
+    }
+    // Awaited outside a transaction, since it may have a last one of its own to make.
+    let is_leaving = |task: Task| !task.supervised && !task.attached && is_supervisor_alive(&store.home, id);
+    let asked = Instant::now();
+    while is_leaving(store.task(id)?) && asked.elapsed() < LEAVING {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(())
 }
 
 /// An `attach` holds the task's lock. If it was killed, nobody has the session any more.

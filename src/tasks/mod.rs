@@ -11,9 +11,10 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use self::attach::attach;
-pub use self::control::{answer, ask, cancel, resume, retry, say};
+pub use self::control::{answer, ask, cancel, resume, retry, say, stop_processes};
 pub use self::inherited::Inherited;
 pub use self::start::{MAX_PROMPT_BYTES, NewTask, Started, start};
+use crate::config::REPOSITORY_FILE;
 use crate::error::user_error;
 use crate::home::Home;
 use crate::platform::Marker;
@@ -39,7 +40,12 @@ impl Context {
         self.repo.as_ref().map(|repo| repo.main.as_path())
     }
 
-    /// The checkout whose `.worktend.toml` applies.
+    /// The checkout whose `.worktend.toml` applies: this one, or the main one if this has none.
+    pub fn settings_folder(&self) -> Option<&Path> {
+        let has_own = |repo: &Repo| repo.checkout.join(REPOSITORY_FILE).exists();
+        self.repo.as_ref().map(|repo| if has_own(repo) { repo.checkout.as_path() } else { &repo.main })
+    }
+
     pub fn checkout(&self) -> Option<&Path> {
         self.repo.as_ref().map(|repo| repo.checkout.as_path())
     }

@@ -10,7 +10,7 @@ use crate::config::{Dollars, Settings};
 use crate::error::user_error;
 use crate::evidence::{Money, SafeText, TaskId, TaskSpec};
 use crate::lifecycle::MAX_UNFINISHED;
-use crate::progress::{State, Task};
+use crate::progress::{Standing, State, Task};
 use crate::store::{Piece, Reader, Store, Text};
 use crate::supervisor::keeper;
 
@@ -45,7 +45,7 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
     check_text("prompt", &new.prompt)?;
     new.name.as_deref().map(name::check).transpose()?;
     let (home, repo) = (&context.home, context.require_repo()?);
-    let mut settings = Settings::load(home, Some(&repo.checkout))?;
+    let mut settings = Settings::load(home, context.settings_folder())?;
     settings.verify = new.verify.clone().or(settings.verify).filter(|verify| !verify.trim().is_empty());
     let mut start = repo.start_point(new.base.as_deref())?;
     let installed = settings.installed_agent(new.agent.as_deref())?;
@@ -95,7 +95,7 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
     let (task, lock) = Store::open(home)?.create(plan, |change| {
         change.put_text(Text::Prompt, &new.prompt)?;
         change.put_output(&Piece::Instruction(new.prompt.clone()))?;
-        change.put_text(CHECKOUT_NOTE, &repo.checkout.to_string_lossy())?;
+        change.put_text(CHECKOUT_NOTE, &context.settings_folder().unwrap_or(&repo.main).to_string_lossy())?;
         new.verify.iter().try_for_each(|verify| change.put_text(VERIFY_NOTE, verify))?;
         change.put_settings(&settings)?;
         new.session.iter().try_for_each(|session| session.record(home, &new.prompt, change))?;
@@ -155,6 +155,9 @@ fn dependency(context: &Context, repo: &Path, name: &str) -> Result<TaskId> {
         _ if task.spec.repo != repo => Err(user_error(format!("{} is in another repository", task.name()), hint)),
         State::Failed | State::Cancelled => {
             Err(user_error(format!("{} is {}, so it has no result to build on", task.name(), task.phase), hint))
+        }
+        _ if task.standing() == Some(Standing::Discarded) => {
+            Err(user_error(format!("{} was discarded, so it has no result to build on", task.name()), hint))
         }
         _ => Ok(task.id),
     }

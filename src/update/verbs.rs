@@ -55,7 +55,8 @@ pub fn begin(model: &mut Model, verb: Verb) -> Option<Command> {
         Verb::Discard => ask(
             Purpose::Discard(id),
             format!("Discard {name}?"),
-            "It is stopped if it runs. All its work is saved under a git ref, then its worktree and branch are removed.",
+            "It is stopped if it runs. Its work is saved under a git ref, then its worktree and branch are removed. \
+             Files that git ignores are deleted.",
         ),
         Verb::CopyPath => {
             let path = task.spec.worktree.to_string_lossy().into_owned();

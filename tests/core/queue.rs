@@ -154,3 +154,76 @@ fn the_notify_command_runs_once_per_event_with_no_screen_open() {
     world.until_no_process();
     assert_eq!(events(), "loud waiting\nloud done\n");
 }
+
+#[test]
+fn a_dependency_that_has_landed_is_not_merged_in_again_and_a_discarded_one_is_refused() {
+    let world = World::new();
+    for name in ["landed", "dropped"] {
+        world.start(name, &format!("write {name}.txt old"), &[]);
+        world.rest(name, 0);
+    }
+    world.ok(&["merge", "landed", "--message", "Land it"]);
+    world.commit("landed.txt", "new");
+    world.start("next", "bash cp landed.txt copy.txt", &["--after", "landed"]);
+    world.rest("next", 0);
+    assert_eq!(world.git(&["show", "worktend/next:copy.txt"]), "new");
+    world.ok(&["discard", "dropped"]);
+    assert!(world.refused(&["run", "More", "--after", "dropped"]).contains("discarded"));
+}
+
+#[test]
+fn what_setup_changes_is_not_the_tasks_work() {
+    let world = World::new();
+    world.configure("setup = \"echo made >made.txt; echo pinned >>README.md\"");
+    world.start("idle", "text Nothing to do", &[]);
+    assert_eq!(world.rest("idle", 0)["standing"], "no change");
+    for (name, strategy) in [("one", "--squash"), ("two", "--merge"), ("three", "--rebase")] {
+        world.start(name, &format!("bash cp made.txt {name}"), &[]);
+        world.rest(name, 0);
+        world.ok(&["merge", name, strategy]);
+    }
+    assert_eq!(world.git(&["ls-files"]), "README.md\none\nthree\ntwo");
+    assert_eq!(world.git(&["show", "main:README.md"]), "# Shop");
+}
+
+#[test]
+fn a_linked_worktree_without_settings_of_its_own_takes_those_of_the_main_checkout() {
+    let mut world = World::new();
+    std::fs::write(world.repo.join(".worktend.toml"), "verify = \"true\"").unwrap();
+    world.ok(&["trust"]);
+    world.git(&["worktree", "add", "--quiet", "../linked"]);
+    world.repo = world.root.join("linked");
+    world.start("checked", "write a.txt a", &[]);
+    assert_eq!(world.rest("checked", 0)["standing"], "verified");
+}
+
+#[test]
+fn a_budget_passed_by_the_last_response_holds_too_and_resume_spends_no_more() {
+    let world = World::new();
+    world.start("quick", "usage 1000 1\ntext Done", &["--max-tokens", "200"]);
+    assert_eq!(world.rest("quick", 3)["reason"], "token-budget");
+    world.ok(&["resume", "quick"]);
+    assert_eq!(world.rest("quick", 0)["usage"]["total"], 1001);
+}
+
+#[test]
+fn the_list_counts_every_go_at_a_task() {
+    let world = World::new();
+    world.start("twice", "usage 300 20\ntext One", &[]);
+    world.rest("twice", 0);
+    world.ok(&["say", "twice", "More\n#script\nusage 100 1\ntext Two"]);
+    world.rest("twice", 0);
+    assert!(world.ok(&["status"]).contains(" 421 "), "{}", world.ok(&["status"]));
+}
+
+#[test]
+fn a_follow_up_has_the_environment_of_its_own_shell_however_soon_it_comes() {
+    let mut world = World::new();
+    world.configure("[watchdog]\nlate_watch_secs = 600");
+    world.start("keyed", "text One", &[]);
+    world.rest("keyed", 0);
+    world.env.push(("KEY".into(), "new".into()));
+    world.ok(&["say", "keyed", "More\n#script\nbash echo $KEY >key"]);
+    world.rest("keyed", 0);
+    assert_eq!(world.git(&["show", "worktend/keyed:key"]), "new");
+}

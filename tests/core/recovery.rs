@@ -180,3 +180,25 @@ fn is_agent(pid: i32) -> Option<bool> {
     let launcher = std::fs::read(format!("/proc/{parent}/cmdline")).ok()?;
     Some(!text(&launcher).contains("scripted-pi"))
 }
+
+#[test]
+fn cancel_ends_the_agent_even_while_its_supervisor_is_frozen() {
+    use rustix::process::{Pid, Signal, kill_process};
+    let world = World::new();
+    world.start("frozen", "bash sleep 876", &[]);
+    world.until("frozen", |task| task["phase"] == "Tool" && task["observed"]["health"] == "watching");
+    let supervisor = Pid::from_raw(world.pids("worktend supervisor")[0]).unwrap();
+    // Held here, so that the supervisor is not frozen in the middle of a write.
+    let turn = std::fs::File::open(world.home.join("run/write.lock")).unwrap();
+    turn.lock().unwrap();
+    kill_process(supervisor, Signal::STOP).unwrap();
+    let stat = || std::fs::read_to_string(format!("/proc/{supervisor}/stat")).unwrap();
+    crate::support::eventually(stat, || stat().contains(") T ").then_some(()));
+    drop(turn);
+    let mut cancel = world.command(&["cancel", "frozen"]).stdout(std::process::Stdio::null()).spawn().unwrap();
+    let left = || [world.pids("scripted-pi"), world.pids("sleep 876")].concat();
+    crate::support::eventually(|| format!("{:?} end", left()), || left().is_empty().then_some(()));
+    kill_process(supervisor, Signal::CONT).unwrap();
+    assert!(cancel.wait().unwrap().success());
+    world.rest("frozen", 130);
+}

@@ -18,11 +18,13 @@ pub struct Statement {
 
 impl Statement {
     pub fn of(models: &UsageByModel) -> Self {
+        // An error's stand-in message is listed as a model that used nothing.
+        let used: Vec<_> = models.iter().filter(|(_, model)| model.usage.tokens().total() > 0).collect();
         Self {
             tokens: models.values().map(|model| model.usage.tokens()).fold(Tokens::default(), Tokens::plus),
             cost: Money::from_usd(models.values().filter_map(|model| model.cost_usd).sum()),
             guessed_price: models.values().any(|model| model.cost_basis.as_deref() == Some("unknown")),
-            model: models.keys().next().filter(|_| models.len() == 1).map(|name| SafeText::label(name)).into(),
+            model: used.first().filter(|_| used.len() == 1).map(|(name, _)| SafeText::label(name)).into(),
         }
     }
 
@@ -75,7 +77,12 @@ impl Billing {
         if !self.holds_guesses && !so_far.guessed_price && so_far.cost > self.billed {
             let key = ReceiptKey::of(&["claude interim", &self.last_response, &so_far.cost.0.to_string()]);
             let cost = Cost::Reported(self.bill_up_to(so_far.cost));
-            out.emit(AgentEvent::Receipt(Receipt { key, tokens: Tokens::default(), cost, model: Known::Unknown }));
+            out.emit(AgentEvent::Receipt(Receipt {
+                key,
+                tokens: Tokens::default(),
+                cost,
+                model: so_far.model.clone(),
+            }));
         }
     }
 

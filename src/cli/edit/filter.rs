@@ -1,12 +1,11 @@
 //! `edit -`. An editor replaces its selection with what is printed, so short of success that is the input.
 
-use std::io::{IsTerminal, Read, stderr, stdin, stdout};
+use std::io::{IsTerminal, Read, Write, stderr, stdin, stdout};
 use std::process::ExitCode;
 
 use anyhow::Result;
 
 use super::{Args, Meter, print, say, surroundings};
-use crate::config::Settings;
 use crate::edit::{Cancel, Content, Outcome, Request};
 use crate::error::user_error;
 
@@ -30,6 +29,15 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
 }
 
+/// For a command line that cannot be parsed.
+pub fn hand_input_back() -> Result<()> {
+    keep_messages_out_of_the_text()?;
+    if !stdin().is_terminal() {
+        std::io::copy(&mut stdin(), &mut stdout())?;
+    }
+    Ok(stdout().flush()?)
+}
+
 fn rewrite(args: &Args, input: &[u8]) -> Result<(Content, Outcome)> {
     let cancel = Cancel::on_signals()?;
     if args.diff {
@@ -38,10 +46,9 @@ fn rewrite(args: &Args, input: &[u8]) -> Result<(Content, Outcome)> {
     let content = Content::decode(input.to_vec(), "the input")?;
     let selection = args.lines.map_or(Ok(0..content.text.len()), |lines| content.select(lines))?;
     let request = Request::new(Default::default(), content.text.clone(), Some(selection), args.instruction.clone())?;
-    let (home, repo) = surroundings()?;
-    let settings = Settings::load(&home, repo.as_ref().map(|repo| repo.checkout.as_path()))?;
+    let (context, settings) = surroundings()?;
     let meter = if stderr().is_terminal() { Meter::on_stderr() } else { Meter::silent() };
-    Ok((content, meter.follow(&args.editor(&home, &settings)?, request, &cancel)?))
+    Ok((content, meter.follow(&args.editor(&context.home, &settings)?, request, &cancel)?))
 }
 
 /// Vim sends stdout and stderr to one file, and all of that into the buffer. Messages then go to the terminal.

@@ -23,6 +23,7 @@ const OUTPUT_LINES: usize = 20;
     after_help = "Examples:\n  worktend merge fix-login\n  worktend merge --all\n  worktend merge fix-login --pr"
 )]
 pub struct Args {
+    /// A name, or a unique prefix of one
     #[arg(required_unless_present = "all")]
     task: Option<String>,
     /// Land every finished task of this repository, one by one

@@ -58,6 +58,16 @@ impl Git {
         Ok(Committed { commit, changed: !changes.is_empty() })
     }
 
+    /// Commits the checkout's changes, if it has any, without the user's hooks or identity. Returns its HEAD.
+    pub fn commit_as_base(&self, message: &str) -> Result<String> {
+        let (head, tree) = (self.call(["rev-parse", "--verify", "HEAD"]).text()?, self.snapshot()?.tree);
+        if tree == self.tree_of(&head)? {
+            return Ok(head);
+        }
+        let commit = self.own_commit(&tree, &[&head], message)?;
+        self.call(["reset", "--quiet", &commit, "--"]).run().map(|()| commit)
+    }
+
     /// Returns the worktree's git folder.
     pub fn ready_to_commit(&self, branch: &str) -> Result<PathBuf, NotCommitted> {
         let hold = |hold, detail| Err(NotCommitted { hold, detail });

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::call::split_paths;
+use super::call::{split_paths, to_path};
 use super::status::list;
 use super::{Call, Change, Git, private};
 use crate::error::user_error;
@@ -111,6 +111,25 @@ impl Git {
 
     /// Works on a copy of the index, so it takes no lock and may run beside an agent.
     pub fn snapshot(&self) -> Result<Snapshot> {
+        self.snapshot_after(|_| Ok(()))
+    }
+
+    /// Also takes the edits that git was told to overlook, at the cost of listing the whole index.
+    pub(super) fn thorough_snapshot(&self) -> Result<Snapshot> {
+        self.snapshot_after(|git| {
+            let listed = git.call(["ls-files", "-v", "-z"]).bytes()?;
+            let flagged = listed.split(|&byte| byte == 0).filter_map(|record| match record {
+                [b'S' | b's' | b'h', b' ', path @ ..] => Some(to_path(path)),
+                _ => None,
+            });
+            // One that is absent is left out by a sparse checkout.
+            let present: Vec<_> = flagged.filter(|path| git.dir().join(path).exists()).collect();
+            let clear = |flag| git.call(["update-index", flag, "-z", "--stdin"]).input_paths(&present).run();
+            if present.is_empty() { Ok(()) } else { clear("--no-assume-unchanged").and(clear("--no-skip-worktree")) }
+        })
+    }
+
+    fn snapshot_after(&self, prepare: impl FnOnce(&Git) -> Result<()>) -> Result<Snapshot> {
         let git_dir = self.git_dir()?;
         let scratch = tempfile::tempdir()?;
         let (index, copy) = (git_dir.join("index"), scratch.path().join("index"));
@@ -121,6 +140,7 @@ impl Git {
             file.set_modified(original.metadata()?.modified()?)?;
         }
         let git = self.using_index(copy);
+        prepare(&git)?;
         let entries = git.status()?;
         if entries.is_empty()
             && private::read(&git_dir)?.is_empty()

@@ -41,7 +41,7 @@ impl Git {
     }
 
     fn commit_everything(&self, others: &[String], kept: &mut Vec<Kept>) -> Result<String> {
-        let snapshot = self.snapshot()?;
+        let snapshot = self.thorough_snapshot()?;
         kept.extend(snapshot.nested.iter().map(|path| Kept::Outside(self.dir().join(path))));
         let mut parents: Vec<_> = self.commit_of("HEAD")?.into_iter().chain(others.iter().cloned()).collect();
         if let Some(staged) = snapshot.staged {

@@ -64,3 +64,12 @@ fn no_message_enters_a_file_that_takes_both_streams_as_in_vim() {
     filter.stdin(File::open(write(&world, "input", DRAFT)).unwrap()).stdout(both.try_clone().unwrap()).stderr(both);
     assert_eq!((filter.status().unwrap().code(), read(&buffer).as_str()), (Some(1), DRAFT));
 }
+
+#[test]
+fn wrong_usage_gives_the_input_back_too() {
+    let world = World::new();
+    let mut command = world.command(&["edit", "-", "make", "it", "shorter"]);
+    let output = command.stdin(File::open(write(&world, "input", b"Old\n")).unwrap()).output().unwrap();
+    assert_eq!((output.status.code(), text(&output.stdout)), (Some(2), "Old\n".into()));
+    assert!(text(&output.stderr).contains("unexpected argument"), "{output:?}");
+}

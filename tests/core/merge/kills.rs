@@ -93,7 +93,7 @@ fn a_killed_clean_is_finished_by_the_next() {
 }
 
 fn assert_nothing_is_left(world: &World, name: &str) {
-    let worktree = world.worktree(name);
+    let worktree = std::path::PathBuf::from(world.status(name)["worktree"].as_str().unwrap());
     assert!(!worktree.exists() && !worktend::worktree::git::trash_of(&worktree).exists());
     assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
     assert_eq!(world.git(&["branch", "--list", "worktend/*"]), "");

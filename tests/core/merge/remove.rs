@@ -108,3 +108,30 @@ fn clean_removes_only_what_is_merged_and_unchanged() {
     assert_eq!(world.git(&["branch", "--list", "worktend/merged"]), "");
     has(&world.ok(&["diff", "merged"]), &["added    merged"]);
 }
+
+#[test]
+fn discard_saves_edits_that_git_was_told_to_overlook() {
+    let world = World::new();
+    world.commit("local.txt", "");
+    let worktree = done(&world, "t", "write a.txt a", &[]);
+    for (flag, file) in [("--assume-unchanged", "README.md"), ("--skip-worktree", "local.txt")] {
+        git_in(&world, &worktree, &["update-index", flag, file]);
+        write(worktree.join(file), "edited");
+    }
+    world.ok(&["discard", "t"]);
+    for file in ["README.md", "local.txt"] {
+        assert_eq!(world.git(&["show", &format!("refs/worktend/saved/t:{file}")]), "edited");
+    }
+    has(&world.refused(&["path", "t"]), &["removed"]);
+}
+
+#[test]
+fn a_task_whose_repository_is_gone_can_be_discarded_and_its_files_are_kept() {
+    let mut world = World::new();
+    let worktree = done(&world, "t", "write a.txt a", &[]);
+    std::fs::remove_dir_all(std::mem::replace(&mut world.repo, world.root.clone())).unwrap();
+    let said = world.ok(&["discard", "t"]);
+    let kept = said.lines().find_map(|line| line.strip_prefix("Kept outside git: ")).unwrap();
+    assert_eq!((read(format!("{kept}/a.txt")), worktree.exists()), ("a".into(), false));
+    assert_eq!(world.status("t")["standing"], "discarded");
+}
