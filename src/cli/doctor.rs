@@ -85,7 +85,7 @@ fn check_agent(settings: &Settings, agent: &Agent) -> Result<String> {
         true => "the tested version".to_owned(),
         false => format!("it will be run, but the tested version is {}", agent.tested_version),
     };
-    Ok(format!("{found} ({tested})\n{}", agent.sign_in_hint))
+    Ok(format!("{found} ({tested})\nSign-in is not checked. {}", agent.sign_in_hint))
 }
 
 fn version(command: &mut Command) -> Result<String> {

@@ -50,3 +50,17 @@ impl Turn {
 pub(super) fn per_second(tokens: u64, span: Duration) -> Known<f64> {
     (tokens > 0 && !span.is_zero()).then(|| tokens as f64 / span.as_secs_f64()).into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeated_count_is_no_sample() {
+        let (mut turn, at) = (Turn::default(), |secs| Moment::default().plus_secs(secs));
+        for (secs, output) in [(0, 10), (2, 30), (4, 30)] {
+            turn.sample(output, at(secs));
+        }
+        assert_eq!(turn.rolling_per_sec(at(4)), Known::Is(10.0));
+    }
+}

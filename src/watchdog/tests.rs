@@ -59,6 +59,8 @@ fn progress_renews_a_lease_but_not_past_the_cap() {
     let (mut watch, call) = with_tool(None);
     watch.tool_progressed(&call, at(500));
     assert_eq!(left_alone(watch.clone()), [(800, SUSPECT), (3600, HOLD)]);
+    watch.tool_progressed(&call, at(3500));
+    assert_eq!(left_alone(watch.clone()), [(3600, SUSPECT), (3600, HOLD)]);
     watch.apply(&HOLD, at(3600));
     watch.tool_progressed(&call, at(3601));
     assert_eq!(watch.state, WatchState::Stalled);

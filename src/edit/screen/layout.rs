@@ -9,6 +9,8 @@ use crate::view::text::{Line, paragraphs};
 /// Left of each row of Changes, for the mark on the selected proposal.
 pub const GUTTER: usize = 2;
 const MOST_NOTICE_ROWS: usize = 4;
+/// With fewer, a proposal could be accepted without being seen.
+const LEAST_ROWS_FOR_BOTH: usize = 9;
 const DIALOG_WIDTH: usize = 64;
 const BUTTON_GAP: usize = 2;
 
@@ -33,7 +35,8 @@ pub fn layout(model: &Model) -> Layout {
     let (panes, notice) = rest.split_bottom(notice_lines(model).len().clamp(1, MOST_NOTICE_ROWS));
     // The answer is what there is to watch during a turn, and the proposals after it.
     let output_rows = if model.is_busy() { panes.height * 2 / 3 } else { panes.height / 4 };
-    let (changes, output) = panes.split_bottom(if model.output.shown { output_rows.max(3) } else { 0 });
+    let has_room = model.is_busy() || panes.height >= LEAST_ROWS_FOR_BOTH;
+    let (changes, output) = panes.split_bottom(if model.output.shown && has_room { output_rows.max(3) } else { 0 });
     let dialog_rows = if model.dialog == Some(Dialog::Help) { BINDINGS.len() } else { 4 };
     let pane = |frame: Rect| Pane { frame, body: frame.inset(2, 1) };
     Layout {
