@@ -32,6 +32,9 @@ const GROUPS: &[(&str, fn())] = &[
     ("scaling", scaling::run),
 ];
 
+/// Each group has a process of its own, because a child's peak memory starts at its parent's.
+const ALONE: &str = "BENCH_GROUP";
+
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     if let Some(unknown) = wanted.iter().find(|wanted| GROUPS.iter().all(|(name, _)| name != wanted)) {
@@ -40,10 +43,14 @@ fn main() {
             GROUPS.iter().map(|group| group.0).collect::<Vec<_>>()
         );
     }
+    if let Ok(alone) = std::env::var(ALONE) {
+        return GROUPS.iter().filter(|(name, _)| *name == alone).for_each(|(_, run)| run());
+    }
     println!("| Work | Measured | Target | |\n|---|---|---|---|");
-    for (name, run) in GROUPS {
+    for (name, _) in GROUPS {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
-            run();
+            let group = std::process::Command::new(std::env::current_exe().unwrap()).env(ALONE, name).status();
+            assert!(group.unwrap().success(), "the group {name} failed");
         }
     }
 }
