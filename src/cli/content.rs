@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 
+use super::exit::tell;
 use crate::agents::AnswerPart;
 use crate::config::known_agent;
 use crate::error::user_error;
@@ -65,6 +66,10 @@ impl Command {
                 let agent = known_agent(&agent)?;
                 let folded = std::fs::File::open(&file).and_then(|recording| recording::replay(agent, recording));
                 let task = folded.with_context(|| format!("cannot read {}", file.display()))?;
+                if task.run.skipped_lines > 0 && task.session.is_none() && task.proven.is_none() {
+                    let title = agent.title;
+                    tell("note", &format!("no line was understood: this is not what Worktend reads from {title}"));
+                }
                 if json {
                     serde_json::to_writer_pretty(&mut out, &task_json(&task, Origin::Recording))?;
                     writeln!(out)?;

@@ -14,7 +14,7 @@ use crate::store::Store;
 use crate::tasks::{self, Context};
 
 const BANNER: &str =
-    "Demo: these agents are scripted, and all is removed when you quit. To try an edit, press e and choose WELCOME.md.";
+    "Demo: these agents are scripted, and quitting removes it all. For an edit, press e and pick WELCOME.md.";
 const ANSWER: &str = "Yes, after discounts.";
 /// Also how long a question stays open, so that its line is printed before it is answered.
 const LOOK_SPACING: Duration = Duration::from_millis(250);
