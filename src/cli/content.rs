@@ -66,9 +66,14 @@ impl Command {
                 let agent = known_agent(&agent)?;
                 let folded = std::fs::File::open(&file).and_then(|recording| recording::replay(agent, recording));
                 let task = folded.with_context(|| format!("cannot read {}", file.display()))?;
-                if task.run.skipped_lines > 0 && task.session.is_none() && task.proven.is_none() {
+                if task.run.skipped_lines > 0 && task.proven.is_none() {
                     let title = agent.title;
-                    tell("note", &format!("no line was understood: this is not what Worktend reads from {title}"));
+                    tell(
+                        "note",
+                        &format!(
+                            "it holds no progress, and lines were skipped: is it what Worktend reads from {title}?"
+                        ),
+                    );
                 }
                 if json {
                     serde_json::to_writer_pretty(&mut out, &task_json(&task, Origin::Recording))?;

@@ -80,6 +80,6 @@ fn a_recording_that_is_cut_anywhere_is_interrupted() {
 fn another_agents_recording_is_pointed_out() {
     let (world, file) = (World::new(), recording("session-file.jsonl"));
     let note = |agent| world.output(&["replay", "--agent", agent, file.to_str().unwrap()]).stderr;
-    assert!(crate::support::text(&note("cline")).contains("no line was understood"));
+    assert!(crate::support::text(&note("cline")).contains("lines were skipped"));
     assert_eq!(note("pi"), b"");
 }
