@@ -127,7 +127,7 @@ fn the_demo_offers_an_edit() {
     let world = World::new();
     world.write_settings("the demo must not read this");
     let mut screen = Terminal::spawn(world.command(&["demo"]), 120, 40);
-    screen.see("choose WELCOME.md");
+    screen.see("pick WELCOME.md");
     screen.send("eWELC");
     screen.until("the file in the list", |text| text.matches("WELCOME.md").count() > 1);
     screen.send(ENTER);

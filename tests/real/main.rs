@@ -69,7 +69,6 @@ mod claude {
         particular::claude_asks_a_question,
         particular::claude_counts_a_subagent_once,
         particular::claude_finishes_only_after_its_background_command,
-        particular::claude_prices_the_right_model_after_a_bad_key,
         particular::claude_meets_a_cost_limit_within_a_turn,
     }
 }

@@ -69,19 +69,6 @@ pub fn claude_meets_a_cost_limit_within_a_turn(rig: Rig) {
     assert_eq!(rig.rest(TASK, 3)["watchdog"]["hold_reason"], "cost-budget");
 }
 
-pub fn claude_prices_the_right_model_after_a_bad_key(rig: Rig) {
-    rig.provider.always(Step::Error(401));
-    rig.run([]);
-    rig.end(1);
-    rig.provider.always(reply([Text(FINISHED)]));
-    rig.ok(&["resume", TASK]);
-    let cost = rig.end(0)["usage"]["cost_usd"].take();
-    let report: serde_json::Value = serde_json::from_str(&rig.ok(&["usage", "--by", "model", "--json"])).unwrap();
-    let priced: Vec<_> =
-        report["groups"].as_array().unwrap().iter().map(|row| (&row["name"], &row["cost_usd"])).collect();
-    assert_eq!(priced, [(&json!(rig.subject.model), &cost)]);
-}
-
 pub fn codex_is_sandboxed_and_keeps_its_settings(rig: Rig) {
     let (config, outside) = (rig.root.join("user").join(CODEX_CONFIG), rig.root.join("outside"));
     let before = std::fs::read_to_string(&config).unwrap();

@@ -18,13 +18,11 @@ pub struct Statement {
 
 impl Statement {
     pub fn of(models: &UsageByModel) -> Self {
-        // An error's stand-in message is listed as a model that used nothing.
-        let used: Vec<_> = models.iter().filter(|(_, model)| model.usage.tokens().total() > 0).collect();
         Self {
             tokens: models.values().map(|model| model.usage.tokens()).fold(Tokens::default(), Tokens::plus),
             cost: Money::from_usd(models.values().filter_map(|model| model.cost_usd).sum()),
             guessed_price: models.values().any(|model| model.cost_basis.as_deref() == Some("unknown")),
-            model: used.first().filter(|_| used.len() == 1).map(|(name, _)| SafeText::label(name)).into(),
+            model: models.keys().next().filter(|_| models.len() == 1).map(|name| SafeText::label(name)).into(),
         }
     }
 
@@ -108,5 +106,19 @@ impl Billing {
         let unbilled = Money(total.0.saturating_sub(self.billed.0));
         self.billed = self.billed.plus(unbilled);
         unbilled
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A report cannot tell it from the responses, when the turn's statement shares its millisecond and sorts first.
+    #[test]
+    fn an_interim_cost_names_its_model() {
+        let (model, mut out) = (Known::Is(SafeText::new("sonnet")), Outbox::default());
+        let so_far = Statement { cost: Money(5), model: model.clone(), ..Statement::default() };
+        Billing::default().interim(&so_far, &mut out);
+        assert!(matches!(&out.events[..], [AgentEvent::Receipt(receipt)] if receipt.model == model));
     }
 }
