@@ -88,7 +88,7 @@ impl Command {
         let context = &Context::find()?;
         let id = |name: &str| context.task(name).map(|(_, task)| task.id);
         match self {
-            Self::Cancel { task } => cancel(context, &context.task(&task)?.1)?,
+            Self::Cancel { task } => cancel(context, &task)?,
             Self::Resume { task: Some(task), .. } => {
                 say_line(format_args!("{}: resuming", tasks::resume(context, id(&task)?)?.name()))?;
             }
@@ -114,14 +114,15 @@ impl Command {
 }
 
 /// Returns once the task has ended, so that no process of it is left.
-fn cancel(context: &Context, task: &Task) -> Result<()> {
+fn cancel(context: &Context, name: &str) -> Result<()> {
+    let (reader, task) = context.task(name)?;
     let accepted = tasks::cancel(context, task.id)?;
     let over = |task: &Task| task.summary.is_some() || task.source.generation != accepted.source.generation;
     let is_stuck = |task: &Task| task.watch.hold == Some(Hold::Unkillable);
     let wait = |span| until(context, task.id, Some(Instant::now() + span), |task| Ok(over(task) || is_stuck(task)));
     let mut task = wait(SUPERVISORS_TURN)?;
     if !over(&task) && !is_stuck(&task) {
-        tasks::stop_processes(context, task.id)?;
+        tasks::stop_processes(&reader, task.id)?;
         task = wait(ENDING_WAIT)?;
     }
     if !over(&task) && !is_stuck(&task) {

@@ -83,7 +83,7 @@ fn after_hold(hold: Hold) -> (&'static str, &'static str) {
         Hold::WrongBranch => ("The worktree is on another branch. Switch it back, then resume.", "resume"),
         Hold::GitOperation => ("The worktree is mid-rebase or mid-merge. Finish that, then resume.", "resume"),
         Hold::NestedRepository => {
-            ("A nested repository or a submodule holds work that no commit would; the logs name it.", "logs")
+            ("A nested repository or a submodule holds work; the logs name it. Mend that, then resume.", "resume")
         }
         Hold::CommitFailed => ("The work could not be committed; the logs say why. Mend that, then resume.", "resume"),
         Hold::WorktreeMissing => ("The worktree is gone; a retry makes it again from the branch.", "retry"),

@@ -13,10 +13,9 @@ use super::trial;
 use crate::error::user_error;
 use crate::evidence::{Disposal, SafeText, TaskId};
 use crate::home::create_private_dir;
-use crate::platform;
 use crate::progress::Task;
 use crate::store::{Reader, Store};
-use crate::tasks::{self, Context, marker, refuse_inside_task};
+use crate::tasks::{self, Context, refuse_inside_task};
 use crate::worktree::git::{Kept, list, trash_of};
 
 const TIME_TO_CANCEL: Duration = Duration::from_secs(60);
@@ -69,7 +68,8 @@ pub fn discard(context: &Context, id: TaskId) -> Result<Saved> {
     if task.spec.repo.exists() {
         return Ok(Saved { name, saved_as: Some(saved_as), apart: remove(&store, &subject, disposal)? });
     }
-    store.change(id, |change| subject.dispose(change, disposal))?;
+    tasks::stop_processes(&store, id)?;
+    record(&store, &subject, disposal)?;
     let files = Some(task.spec.worktree.clone()).filter(|folder| folder.exists());
     let apart = files.map(|folder| keep_apart(&store, task, Kept::Outside(folder))).transpose()?;
     Ok(Saved { name, saved_as: None, apart: Vec::from_iter(apart) })
@@ -149,20 +149,26 @@ fn folders(task: &Task) -> [PathBuf; 2] {
 
 fn remove(store: &Store, subject: &Subject, disposal: Disposal) -> Result<Vec<String>> {
     let (git, task, saved_as) = (&subject.repo, &subject.task, subject.saved_ref());
-    let settings = store.settings(task.id)?;
-    platform::fence(&marker(&store.home, task.id), &settings.spare_processes, trial::GRACE)?;
-    trial::clear(subject, &settings)?;
+    tasks::stop_processes(store, task.id)?;
+    trial::clear(subject, &store.settings(task.id)?)?;
     let mut commits = Vec::from_iter(git.tip_of(&task.spec.branch)?);
     for known in subject.result().iter().chain([&task.spec.start]) {
         commits.extend(git.commit_of(known)?);
     }
     let kept = git.save(&task.spec.worktree, &commits, &saved_as).context("nothing was removed")?;
-    if !task.worktree_removed && !store.change(task.id, |change| subject.dispose(change, disposal))?.1 {
-        return Err(user_error(format!("{} was taken up again meanwhile", task.name()), "Nothing was removed."));
-    }
+    record(store, subject, disposal)?;
     let apart = kept.into_iter().map(|kept| keep_apart(store, task, kept)).collect::<Result<_>>()?;
     git.remove_worktree(&task.spec.worktree, &task.spec.branch)?;
     Ok(apart)
+}
+
+/// Comes before anything is moved or deleted.
+fn record(store: &Store, subject: &Subject, disposal: Disposal) -> Result<()> {
+    let task = &subject.task;
+    if !task.worktree_removed && !store.change(task.id, |change| subject.dispose(change, disposal))?.1 {
+        return Err(user_error(format!("{} was taken up again meanwhile", task.name()), "Nothing was removed."));
+    }
+    Ok(())
 }
 
 fn keep_apart(store: &Store, task: &Task, kept: Kept) -> Result<String> {

@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use super::subject::Subject;
 use super::{Blocked, Step};
+use crate::agent_process::TERMINATE_GRACE;
 use crate::config::Settings;
 use crate::evidence::{CallId, Policy};
 use crate::home::open_private;
@@ -18,8 +19,6 @@ use crate::store::Store;
 use crate::supervisor::output_since;
 use crate::tasks::TaskEnvironment;
 use crate::watchdog::Lease;
-
-pub(super) const GRACE: Duration = Duration::from_secs(2);
 
 /// Why `commit` must not land, if there is a reason.
 pub(super) fn verify(
@@ -53,7 +52,7 @@ pub(super) fn verify(
 /// Also removes what a merge that was killed left behind.
 pub(super) fn clear(subject: &Subject, settings: &Settings) -> Result<()> {
     let (folder, marker) = place(subject);
-    platform::fence(&marker, &settings.spare_processes, GRACE)?;
+    platform::fence(&marker, &settings.spare_processes, TERMINATE_GRACE)?;
     subject.repo.remove_scratch(&folder)
 }
 

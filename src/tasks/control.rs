@@ -17,7 +17,7 @@ use crate::lifecycle::{self, Decision, Refusal};
 use crate::platform;
 use crate::progress::Task;
 use crate::store::{
-    Change, Piece, Store, Text, allowance, is_supervisor_alive, lock_within, ring_supervisor, supervisor_lock,
+    Change, Piece, Reader, Store, Text, allowance, is_supervisor_alive, lock_within, ring_supervisor, supervisor_lock,
 };
 use crate::supervisor::keeper;
 use crate::supervisor::mailbox::{self, MAILBOX_VARIABLE};
@@ -33,9 +33,9 @@ pub fn cancel(context: &Context, id: TaskId) -> Result<Task> {
 }
 
 /// Ends the task's processes without waiting for its supervisor to.
-pub fn stop_processes(context: &Context, id: TaskId) -> Result<()> {
-    let spare = Store::open(&context.home)?.settings(id)?.spare_processes;
-    Ok(platform::fence(&marker(&context.home, id), &spare, TERMINATE_GRACE).map(drop)?)
+pub fn stop_processes(store: &Reader, id: TaskId) -> Result<()> {
+    let spare = store.settings(id)?.spare_processes;
+    Ok(platform::fence(&marker(&store.home, id), &spare, TERMINATE_GRACE).map(drop)?)
 }
 
 pub fn resume(context: &Context, id: TaskId) -> Result<Task> {
