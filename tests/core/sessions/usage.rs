@@ -168,7 +168,7 @@ fn tasks_and_sessions_are_grouped_together() {
 
     // The task's own file, put where Pi keeps those of sessions started by hand.
     let own = std::fs::read_dir(world.home.join("sessions/1")).unwrap().flatten().map(|file| file.path());
-    let own = own.into_iter().find(|path| path.extension().unwrap() == "jsonl").unwrap();
+    let own = own.into_iter().find(|path| path.extension().is_some_and(|it| it == "jsonl")).unwrap();
     std::fs::copy(own, user_file(&world, ".pi/agent/sessions/x/copy.jsonl")).unwrap();
     assert_eq!(by("task"), json!([["(started by hand)", 7], ["job", 100]]));
 
