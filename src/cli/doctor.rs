@@ -13,9 +13,9 @@ use crate::tasks::Context;
 
 /// Fails if something stands in the way of every task. A missing agent does so only if all are missing.
 pub fn run() -> Result<ExitCode> {
-    let home = Home::find()?;
-    let context = Context::find().unwrap_or(Context { home: home.clone(), repo: None });
-    let settings = Settings::load_for_viewing(&home, context.settings_folder());
+    let context = Context::find_or_outside()?;
+    let home = &context.home;
+    let settings = Settings::load_for_viewing(home, context.settings_folder());
     let usable = settings.as_ref().cloned().unwrap_or_default();
     let agents: Vec<_> = std::thread::scope(|scope| {
         let checks: Vec<_> = AGENTS.iter().map(|agent| scope.spawn(|| check_agent(&usable, agent))).collect();
@@ -25,7 +25,7 @@ pub fn run() -> Result<ExitCode> {
     let basics = [
         ("git", check_git()),
         ("settings", settings.map(|_| format!("{source} {}", home.config.display()))),
-        ("store", check_store(&home)),
+        ("store", check_store(home)),
         ("repository", check_repository(&context)),
     ];
     for (subject, finding) in &basics {
@@ -71,7 +71,7 @@ fn check_store(home: &Home) -> Result<String> {
 fn check_repository(context: &Context) -> Result<String> {
     let Some(repo) = &context.repo else { return Ok("none here; `run` needs one, `edit` does not".to_owned()) };
     repo.start_point(None)?;
-    if RepositoryFile::read(context.settings_folder().unwrap_or(&repo.main))?.is_some() {
+    if RepositoryFile::read(repo.settings_folder())?.is_some() {
         Settings::load(&context.home, context.settings_folder())?;
     }
     Ok(repo.checkout.display().to_string())

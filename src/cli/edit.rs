@@ -133,7 +133,7 @@ fn conclude(outcome: &Outcome) -> ExitCode {
 
 /// Editing needs neither a repository nor git. Where there is one, its settings apply.
 fn surroundings() -> Result<(Context, Settings)> {
-    let context = Context::find().or_else(|_| Home::find().map(|home| Context { home, repo: None }))?;
+    let context = Context::find_or_outside()?;
     let settings = Settings::load(&context.home, context.settings_folder())?;
     Ok((context, settings))
 }

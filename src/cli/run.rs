@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, value_name = "USD", value_parser = dollars)]
     max_cost: Option<Dollars>,
     /// Hold the task once it has used more tokens than this
-    #[arg(long, value_name = "N", value_parser = |text: &str| text.parse::<NonZeroU64>().or(Err("expected a whole number from 1")))]
+    #[arg(long, value_name = "N", value_parser = tokens)]
     max_tokens: Option<NonZeroU64>,
     /// Print the task's name and return
     #[arg(short, long)]
@@ -118,4 +118,8 @@ fn read_text(source: impl Read) -> Result<String> {
 
 fn dollars(text: &str) -> Result<Dollars, &'static str> {
     Dollars::try_from(text.trim_start_matches('$').parse().unwrap_or(f64::NAN))
+}
+
+fn tokens(text: &str) -> Result<NonZeroU64, &'static str> {
+    text.parse().or(Err("expected a whole number from 1"))
 }

@@ -40,10 +40,9 @@ impl Command {
 fn trust() -> Result<()> {
     tasks::refuse_inside_task("trust")?;
     let context = Context::find()?;
-    let file =
-        RepositoryFile::read(context.settings_folder().unwrap_or(&context.require_repo()?.main))?.ok_or_else(|| {
-            user_error(format!("this repository has no {REPOSITORY_FILE}"), "`worktend init` proposes one.")
-        })?;
+    let file = RepositoryFile::read(context.require_repo()?.settings_folder())?.ok_or_else(|| {
+        user_error(format!("this repository has no {REPOSITORY_FILE}"), "`worktend init` proposes one.")
+    })?;
     file.trust(&context.home)?;
     let mut out = std::io::stdout().lock();
     writeln!(out, "Trusted {} with this content:", SafeText::path(&file.path))?;

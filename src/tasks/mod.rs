@@ -14,7 +14,6 @@ pub use self::attach::attach;
 pub use self::control::{answer, ask, cancel, resume, retry, say, stop_processes};
 pub use self::inherited::Inherited;
 pub use self::start::{MAX_PROMPT_BYTES, NewTask, Started, start};
-use crate::config::REPOSITORY_FILE;
 use crate::error::user_error;
 use crate::home::Home;
 use crate::platform::Marker;
@@ -35,15 +34,18 @@ impl Context {
         Ok(Self { home: Home::find()?, repo: Repo::discover(&std::env::current_dir()?)? })
     }
 
+    /// For a command that works without git too.
+    pub fn find_or_outside() -> Result<Self> {
+        Self::find().or_else(|_| Ok(Self { home: Home::find()?, repo: None }))
+    }
+
     /// The key of this repository's tasks in the store.
     pub fn repo_path(&self) -> Option<&Path> {
         self.repo.as_ref().map(|repo| repo.main.as_path())
     }
 
-    /// The checkout whose `.worktend.toml` applies: this one, or the main one if this has none.
     pub fn settings_folder(&self) -> Option<&Path> {
-        let has_own = |repo: &Repo| repo.checkout.join(REPOSITORY_FILE).exists();
-        self.repo.as_ref().map(|repo| if has_own(repo) { repo.checkout.as_path() } else { &repo.main })
+        self.repo.as_ref().map(Repo::settings_folder)
     }
 
     pub fn checkout(&self) -> Option<&Path> {

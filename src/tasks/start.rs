@@ -95,7 +95,7 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
     let (task, lock) = Store::open(home)?.create(plan, |change| {
         change.put_text(Text::Prompt, &new.prompt)?;
         change.put_output(&Piece::Instruction(new.prompt.clone()))?;
-        change.put_text(CHECKOUT_NOTE, &context.settings_folder().unwrap_or(&repo.main).to_string_lossy())?;
+        change.put_text(CHECKOUT_NOTE, &repo.settings_folder().to_string_lossy())?;
         new.verify.iter().try_for_each(|verify| change.put_text(VERIFY_NOTE, verify))?;
         change.put_settings(&settings)?;
         new.session.iter().try_for_each(|session| session.record(home, &new.prompt, change))?;

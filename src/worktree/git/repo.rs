@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Git;
 use super::call::to_path;
+use crate::config::REPOSITORY_FILE;
 use crate::error::user_error;
 
 pub const BRANCH_PREFIX: &str = "worktend/";
@@ -28,6 +29,11 @@ pub struct StartPoint {
 }
 
 impl Repo {
+    /// The checkout whose `.worktend.toml` applies: this one, or the main one if this has none.
+    pub fn settings_folder(&self) -> &Path {
+        if self.checkout.join(REPOSITORY_FILE).exists() { &self.checkout } else { &self.main }
+    }
+
     /// `None` outside a checkout.
     pub fn discover(cwd: &Path) -> Result<Option<Self>> {
         let git = Git::new(cwd);
