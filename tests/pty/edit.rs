@@ -141,3 +141,18 @@ fn the_demo_offers_an_edit() {
     screen.send("q");
     assert_eq!(screen.exit_code(), Some(0));
 }
+
+/// Helix keeps the terminal raw, and puts the stderr of a failed command in place of the selection.
+#[test]
+fn under_an_editor_that_keeps_the_screen_a_failed_filter_leaves_stderr_empty() {
+    let world = World::new();
+    for (mode, is_told) in [("raw", false), ("-raw", true)] {
+        let script = format!("stty {mode}; echo Old | \"$0\" edit - --agent nope x 2>&1 >out | cat >err");
+        let mut shell = world.program("sh");
+        shell.args(["-c", &script]).arg(&world.binary);
+        assert_eq!(Terminal::spawn(shell, 80, 24).exit_code(), Some(0));
+        let [out, err] = ["out", "err"].map(|file| std::fs::read_to_string(world.repo.join(file)).unwrap());
+        assert_eq!((out.as_str(), !err.is_empty()), ("Old\n", is_told), "{err}");
+        assert!(std::fs::read_to_string(world.home.join("logs/filter.log")).unwrap().contains("unknown agent"));
+    }
+}

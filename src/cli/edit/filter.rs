@@ -4,10 +4,14 @@ use std::io::{IsTerminal, Read, Write, stderr, stdin, stdout};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use rustix::fs::{FileType, fstat};
+use rustix::stdio::dup2_stderr;
+use rustix::termios::{LocalModes, tcgetattr};
 
 use super::{Args, Meter, print, say, surroundings};
 use crate::edit::{Cancel, Content, Outcome, Request};
 use crate::error::user_error;
+use crate::home::{Home, open_private};
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     keep_messages_out_of_the_text()?;
@@ -52,11 +56,19 @@ fn rewrite(args: &Args, input: &[u8]) -> Result<(Content, Outcome)> {
 }
 
 /// Vim sends stdout and stderr to one file, and all of that into the buffer. Messages then go to the terminal.
+/// Helix puts a failure's stderr into the buffer and keeps the screen meanwhile, so there they go to a log.
 fn keep_messages_out_of_the_text() -> Result<()> {
-    let (out, err) = (rustix::fs::fstat(stdout())?, rustix::fs::fstat(stderr())?);
-    if (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino) && !stderr().is_terminal() {
-        let open = |path| std::fs::File::options().write(true).open(path);
-        rustix::stdio::dup2_stderr(open("/dev/tty").or_else(|_| open("/dev/null"))?)?;
+    if stderr().is_terminal() {
+        return Ok(());
+    }
+    let (out, err) = (fstat(stdout())?, fstat(stderr())?);
+    let open = |path| std::fs::File::options().write(true).open(path);
+    let is_raw = |terminal| tcgetattr(terminal).is_ok_and(|modes| !modes.local_modes.contains(LocalModes::ICANON));
+    if (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino) {
+        dup2_stderr(open("/dev/tty").or_else(|_| open("/dev/null"))?)?;
+    } else if FileType::from_raw_mode(err.st_mode) == FileType::Fifo && open("/dev/tty").is_ok_and(is_raw) {
+        let log = Home::find().and_then(|home| open_private(&home.root.join("logs/filter.log")));
+        dup2_stderr(log.or_else(|_| open("/dev/null"))?)?;
     }
     Ok(())
 }
