@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::namespace::Namespace;
-use crate::support::{World, eventually, kill, text};
+use crate::support::{World, kill, text};
 
 /// A world whose home is a small disk of its own.
 fn on_small_disk() -> Option<(World, Namespace)> {
@@ -110,7 +110,7 @@ fn replacing_or_removing_the_binary_harms_no_running_task() {
     let supervisor = format!("worktend supervisor {} 2 ", world.home.display());
     let mut resumes = 0;
     let mut restart = |world: &World| {
-        kill(eventually(|| supervisor.clone(), || world.pids(&supervisor).into_iter().min()));
+        kill(world.pid(&supervisor));
         resumes += 1;
         world.until("restarted", |task| {
             task["watchdog"]["continuations"] == resumes && task["phase"] == "Waiting provider"

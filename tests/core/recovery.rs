@@ -4,7 +4,7 @@ use worktend::evidence::{Event, WatchdogEvent};
 use worktend::home::Home;
 use worktend::store::Reader;
 
-use crate::support::{World, eventually, kill, text};
+use crate::support::{World, kill};
 
 /// Long enough for a loaded machine to start the scripted Pi.
 const QUICK: &str = "[watchdog]\nmeaningful_silence_secs = 3\nobserved_activity_grace_secs = 1\nprobe_grace_secs = 1\nfence_after_secs = 4\nlate_watch_secs = 1\n";
@@ -151,7 +151,7 @@ fn kills_at_any_moment_lose_nothing_double_nothing_and_refill_nothing() {
         let victims =
             [&["scripted-pi"][..], &["worktend supervisor"], &["worktend keeper", "worktend supervisor"]][round % 3];
         for victim in victims {
-            kill(eventually(|| format!("a live {victim}"), || world.pids(victim).pop()));
+            kill(world.pid(victim));
         }
         if victims.len() == 2 {
             world.until("victim", |task| task["orphaned"] == true);
@@ -159,7 +159,7 @@ fn kills_at_any_moment_lose_nothing_double_nothing_and_refill_nothing() {
             world.ok(&["resume", "--all"]);
         }
         let after = world.until("victim", |task| {
-            assert!(world.pids("scripted-pi").into_iter().filter(|pid| is_agent(*pid) == Some(true)).count() <= 1);
+            assert!(world.programs("scripted-pi").len() <= 1);
             task["watchdog"]["continuations"].as_u64() > before["watchdog"]["continuations"].as_u64()
                 && task["watchdog"]["state"] == "Active"
         });
@@ -173,21 +173,13 @@ fn kills_at_any_moment_lose_nothing_double_nothing_and_refill_nothing() {
     world.until_no_process();
 }
 
-/// A child between fork and exec looks like its agent, but has another parent.
-fn is_agent(pid: i32) -> Option<bool> {
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    let parent = stat.rsplit(')').next()?.split_whitespace().nth(1)?;
-    let launcher = std::fs::read(format!("/proc/{parent}/cmdline")).ok()?;
-    Some(!text(&launcher).contains("scripted-pi"))
-}
-
 #[test]
 fn cancel_ends_the_agent_even_while_its_supervisor_is_frozen() {
     use rustix::process::{Pid, Signal, kill_process};
     let world = World::new();
     world.start("frozen", "bash sleep 876", &[]);
     world.until("frozen", |task| task["phase"] == "Tool" && task["observed"]["health"] == "watching");
-    let supervisor = Pid::from_raw(world.pids("worktend supervisor")[0]).unwrap();
+    let supervisor = Pid::from_raw(world.pid("worktend supervisor")).unwrap();
     // Held here, so that the supervisor is not frozen in the middle of a write.
     let turn = std::fs::File::open(world.home.join("run/write.lock")).unwrap();
     turn.lock().unwrap();

@@ -74,7 +74,7 @@ struct Soak {
 impl Soak {
     fn pids(&self, role: &str, task: usize) -> Vec<i32> {
         let home = self.world.home.display();
-        self.world.pids(&match role {
+        self.world.programs(&match role {
             "agent" => format!("--session {home}/sessions/{task}/"),
             _ => format!("worktend {role} {home} {task} "),
         })
@@ -173,7 +173,7 @@ fn totals_endings_work_and_memory_survive_random_faults() {
 
     let mut screen = Terminal::spawn(soak.world.command(&[]), 120, 40);
     let spared = tasks.clone().filter(|task| is_spared(*task));
-    let supervisors = spared.map(|task| (name(task), soak.pids("supervisor", task).into_iter().min().unwrap()));
+    let supervisors = spared.map(|task| (name(task), soak.pids("supervisor", task)[0]));
     // The peak of each third of the run.
     let mut peaks: Vec<_> = supervisors.chain([("screen".into(), screen.pid())]).map(|who| (who, [0; 3])).collect();
     let (started, mut third, mut wal_bytes) = (Instant::now(), 0, 0);

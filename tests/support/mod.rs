@@ -195,6 +195,25 @@ impl World {
         self.processes().into_iter().filter(|(_, line)| line.contains(words)).map(|(pid, _)| pid).collect()
     }
 
+    /// Like `pids`, without children between fork and exec, which still show their parent's command line.
+    pub fn programs(&self, words: &str) -> Vec<i32> {
+        const FORKED_WITHOUT_EXEC: u64 = 0x40;
+        let is_program = |pid: &i32| {
+            let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+            let flags: u64 = stat.rsplit(')').next()?.split_whitespace().nth(6)?.parse().ok()?;
+            // Read again after the flags, since the exec may have come in between.
+            let line = text(&std::fs::read(format!("/proc/{pid}/cmdline")).ok()?).replace('\0', " ");
+            Some(flags & FORKED_WITHOUT_EXEC == 0 && line.contains(words))
+        };
+        self.pids(words).into_iter().filter(|pid| is_program(pid) == Some(true)).collect()
+    }
+
+    /// Waits for a program whose command line holds `words`, and returns its id.
+    #[track_caller]
+    pub fn pid(&self, words: &str) -> i32 {
+        eventually(|| format!("a live {words}"), || self.programs(words).pop())
+    }
+
     #[track_caller]
     pub fn until_no_process(&self) {
         eventually(|| format!("all ended: {:#?}", self.processes()), || self.processes().is_empty().then_some(()));

@@ -14,7 +14,7 @@ use worktend::store::Reader;
 
 use crate::installed_world;
 use crate::screen::{CANARY, Screen, WIDE, field, holds, number, status_bar};
-use crate::support::{World, eventually, kill};
+use crate::support::{World, kill};
 use crate::terminal::{At, DOWN, ENTER, ESC};
 
 const LIVE_LABELS: [&str; 6] = ["Phase", "Tokens", "Pi progress", "Worktree activity", "Tool/Test", "Watchdog/Resume"];
@@ -62,11 +62,6 @@ fn allow_launch(world: &World) {
 
 fn digest(text: &str) -> String {
     field(text, "Newest change").split_once("digest ").unwrap().1.chars().take_while(char::is_ascii_hexdigit).collect()
-}
-
-fn supervisor(world: &World) -> i32 {
-    // A child between fork and exec has the same command line, and a later id.
-    eventually(|| "a supervisor".into(), || world.pids("worktend supervisor").into_iter().min())
 }
 
 fn assert_no_content_in_plain_status(world: &World, name: &str) {
@@ -178,7 +173,7 @@ fn only_real_changes_in_the_leased_worktree_are_activity_also_after_an_overflow(
     assert!(holds(&after, "Phase", "Waiting provider"), "{after}");
     assert_eq!(number(&after, "Pi progress", "seq="), number(&before, "Pi progress", "seq="));
 
-    let stopped = Pid::from_raw(supervisor(&world)).unwrap();
+    let stopped = Pid::from_raw(world.pid("worktend supervisor")).unwrap();
     kill_process(stopped, Signal::STOP).unwrap();
     let queue: usize =
         std::fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap().trim().parse().unwrap();
@@ -292,7 +287,7 @@ fn restarts_keep_sequences_deadlines_usage_and_summary_and_viewing_changes_nothi
     assert_eq!((lasting(&reopened), deadlines(&reopened)), (lasting(&before), deadlines(&before)));
 
     release(&world, LAUNCH_HELD);
-    kill(supervisor(&world));
+    kill(world.pid("worktend supervisor"));
     let restarted = screen.shows(&[("Phase", "Resuming"), ("Health", "watching"), ("Continuations", "1 of 3")]);
     assert_eq!(lasting(&restarted), lasting(&before));
     assert!(holds(&restarted, "Tokens", "output Unknown · thinking Unknown"), "{restarted}");
@@ -310,7 +305,7 @@ fn restarts_keep_sequences_deadlines_usage_and_summary_and_viewing_changes_nothi
     let late = screen.shows(&[("Phase", "Done"), ("Late writes", "after.txt"), ("Worktree activity", "a.txt")]);
     assert_eq!(summary(&late), summary(&done));
     screen.quit();
-    kill(supervisor(&world));
+    kill(world.pid("worktend supervisor"));
     world.until_no_process();
 
     let stored = || ["store.db", "store.db-wal"].map(|file| std::fs::read(world.home.join(file)).unwrap_or_default());
