@@ -73,6 +73,9 @@ impl Command {
 
 impl Args {
     fn edit_file(&self) -> Result<ExitCode> {
+        if self.file.metadata().is_ok_and(|file| file.len() > self.most_bytes()) {
+            return Err(edit::over_the_limit());
+        }
         let document = Document::read(&self.file)?;
         if !self.diff {
             document.require_writable()?;
@@ -100,6 +103,11 @@ impl Args {
             say(&format!("{count} open{HOW_TO_REVIEW}"));
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// Of a text that is longer than the limit, some lines can still be edited.
+    fn most_bytes(&self) -> u64 {
+        if self.lines.is_some() { u64::MAX } else { edit::MAX_SAVED_BYTES }
     }
 
     fn editor(&self, home: &Home, settings: &Settings) -> Result<Editor> {

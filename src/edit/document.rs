@@ -10,10 +10,17 @@ use anyhow::{Context, Result};
 use rustix::fs::{Access, access};
 
 use crate::error::user_error;
+use crate::tasks::MAX_PROMPT_BYTES;
 use crate::textdiff::regions::Lines;
 use crate::view::wording::counted;
 
 const BOM: &str = "\u{feff}";
+/// The most that a text can take up as saved, and still be edited whole.
+pub const MAX_SAVED_BYTES: u64 = (MAX_PROMPT_BYTES + BOM.len()) as u64;
+
+pub fn over_the_limit() -> anyhow::Error {
+    user_error("the text is over the limit of 4 MiB", "Edit a part at a time, with `--lines`.")
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Document {
@@ -58,8 +65,8 @@ impl Content {
 
 impl Document {
     pub fn read(named: &Path) -> Result<Self> {
-        let unreadable =
-            |why: String| user_error(format!("cannot read {}: {why}", named.display()), "Name a text file.");
+        let hint = "Check that a text file has this name, and that you may read it.";
+        let unreadable = |why: String| user_error(format!("cannot read {}: {why}", named.display()), hint);
         let path = named.canonicalize().map_err(|error| unreadable(error.to_string()))?;
         if !path.is_file() {
             return Err(unreadable("it is not a regular file".to_owned()));

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::locate::locate;
-use super::{Attribution, Cancel, Document, Edit, Editor, Progress, Proposal, answer};
+use super::{Attribution, Cancel, Document, Edit, Editor, Progress, Proposal, answer, over_the_limit};
 use crate::error::user_error;
 use crate::evidence::SafeText;
 use crate::platform;
@@ -39,7 +39,7 @@ impl Request {
         if request.instruction.trim().is_empty() {
             Err(user_error("the instruction is empty", "Say in words what you want, such as \"make it shorter\"."))
         } else if request.text().len() > MAX_PROMPT_BYTES {
-            Err(user_error("the text is over the limit of 4 MiB", "Edit a part at a time, with `--lines`."))
+            Err(over_the_limit())
         } else if request.text().trim().is_empty() {
             Err(user_error("there is no text to edit", "Choose a file or lines with something in them."))
         } else {

@@ -105,6 +105,19 @@ fn an_edit_turn_takes_4_mib_and_refuses_one_byte_more_from_stdin_or_a_file() {
 }
 
 #[test]
+fn an_edit_of_more_than_memory_is_refused_and_a_filter_still_hands_all_of_it_back() {
+    let (world, block) = (World::new(), "é".repeat(MIB / 2));
+    let filtered = fed(capped(&world, 32, &["edit", "-", "Shorten"]), |stdin| {
+        // The odd byte puts the limit in the middle of a letter.
+        stdin.write_all(b"x").and((0..96).try_for_each(|_| stdin.write_all(block.as_bytes())))
+    });
+    assert_over_4_mib(&filtered);
+    assert!(filtered.stdout == ["x", &block.repeat(96)].concat().as_bytes(), "an editor's selection must survive");
+    std::fs::File::create(world.repo.join("huge.txt")).unwrap().set_len(1 << 40).unwrap();
+    assert_over_4_mib(&capped(&world, 32, &["edit", "huge.txt", "Shorten"]).output().unwrap());
+}
+
+#[test]
 fn a_session_file_larger_than_memory_is_counted_whole() {
     let (world, recording) = (World::new(), include_str!("../recordings/claude/transcript.jsonl"));
     let file = world.root.join("user/.claude/projects/shop/session.jsonl");

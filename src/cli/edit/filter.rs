@@ -9,14 +9,21 @@ use rustix::stdio::dup2_stderr;
 use rustix::termios::{LocalModes, tcgetattr};
 
 use super::{Args, Meter, print, say, surroundings};
-use crate::edit::{Cancel, Content, Outcome, Request};
+use crate::cli::exit;
+use crate::edit::{Cancel, Content, Outcome, Request, over_the_limit};
 use crate::error::user_error;
 use crate::home::{Home, open_private};
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     keep_messages_out_of_the_text()?;
     let mut input = Vec::new();
-    stdin().read_to_end(&mut input)?;
+    stdin().take(args.most_bytes().saturating_add(1)).read_to_end(&mut input)?;
+    if input.len() as u64 > args.most_bytes() {
+        // Said first, since the rest may be long in coming.
+        let failure = exit::report(&over_the_limit());
+        let _ = pass_on(input.as_slice().chain(stdin()));
+        return Ok(failure);
+    }
     match rewrite(args, &input) {
         Ok((content, Outcome::Proposed(edit))) => {
             print(content.encode(&edit.replacement()).as_bytes()).map(|()| ExitCode::SUCCESS)
@@ -36,8 +43,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 /// For a command line that cannot be parsed.
 pub fn hand_input_back() -> Result<()> {
     keep_messages_out_of_the_text()?;
-    if !stdin().is_terminal() {
-        std::io::copy(&mut stdin(), &mut stdout())?;
+    pass_on(stdin())
+}
+
+/// Without holding it in memory. A terminal at either end is no editor.
+fn pass_on(mut input: impl Read) -> Result<()> {
+    if !stdin().is_terminal() && !stdout().is_terminal() {
+        std::io::copy(&mut input, &mut stdout())?;
     }
     Ok(stdout().flush()?)
 }
