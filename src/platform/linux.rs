@@ -61,7 +61,7 @@ fn is_alive(process: &Process) -> bool {
     read_stat(process.pid).is_some_and(|now| now.started == process.started)
 }
 
-fn read_stat(pid: i32) -> Option<Process> {
+pub(super) fn read_stat(pid: i32) -> Option<Process> {
     let stat = read(pid, "stat");
     // The name before the fields may hold spaces and brackets.
     let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
@@ -95,7 +95,7 @@ pub(super) fn command_line(pid: i32) -> CommandLine {
 }
 
 /// Empty once the process is gone.
-fn read(pid: i32, file: &str) -> String {
+pub(super) fn read(pid: i32, file: &str) -> String {
     String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default()).into_owned()
 }
 

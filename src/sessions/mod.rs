@@ -13,7 +13,6 @@ mod listing;
 mod new_lines;
 mod places;
 mod presence;
-mod processes;
 mod report;
 mod take_up;
 mod watched;

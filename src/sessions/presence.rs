@@ -6,9 +6,9 @@ use std::time::SystemTime;
 
 use super::index::Family;
 use super::places::Site;
-use super::processes::{self, Locks, Process};
 use crate::agents::{Identity, Registered, SignOfLife, Status};
 use crate::evidence::{Known, SafeText};
+use crate::platform::{Locks, OtherProcess};
 
 #[derive(Clone, Debug)]
 pub enum Hold {
@@ -19,7 +19,7 @@ pub enum Hold {
 
 #[derive(Clone, Debug)]
 pub struct Holder {
-    pub process: Process,
+    pub process: OtherProcess,
     pub folder: Option<PathBuf>,
     pub status: Known<Status>,
     /// What a registry says of a session, which may have no file yet.
@@ -33,7 +33,7 @@ pub struct Survey {
     /// The system cannot tell about any session.
     pub blind: bool,
     /// The processes whose end would change the answer.
-    pub processes: Vec<Process>,
+    pub processes: Vec<OtherProcess>,
 }
 
 impl Survey {
@@ -70,8 +70,8 @@ impl Survey {
         for file in self.files(folder, "json") {
             let Some(entry) = std::fs::read(file).ok().and_then(|bytes| read(&bytes)) else { continue };
             // A killed process leaves its entry behind, and another may have its pid by now.
-            let is_same = |now: &Process| now.started.zip(entry.started).is_none_or(|(now, then)| now == then);
-            if let Some(process) = Process::find(entry.pid).filter(is_same) {
+            let is_same = |now: &OtherProcess| now.started.zip(entry.started).is_none_or(|(now, then)| now == then);
+            if let Some(process) = OtherProcess::find(entry.pid).filter(is_same) {
                 let (id, folder) = (entry.identity.id.clone(), Some(entry.identity.folder.clone()));
                 self.add(id, Holder { process, folder, status: entry.status, registered: Some(entry.identity) });
             }
@@ -94,7 +94,7 @@ impl Survey {
 
     /// Each process in a folder is taken to hold the session there that was written last since it started.
     fn by_name(&mut self, name: &str, families: &[&Family]) {
-        let Some(mut running) = processes::named(name) else { return self.blind = true };
+        let Some(mut running) = OtherProcess::named(name) else { return self.blind = true };
         running.sort_by_key(|process| std::cmp::Reverse(process.started));
         let mut sessions: Vec<(SystemTime, &Identity)> =
             families.iter().filter_map(|family| Some((family.own_file()?.found.modified, family.identity?))).collect();
@@ -120,7 +120,7 @@ impl Survey {
 }
 
 impl Holder {
-    fn bare(process: Process) -> Self {
+    fn bare(process: OtherProcess) -> Self {
         Self { process, folder: process.folder(), status: Known::Unknown, registered: None }
     }
 }
