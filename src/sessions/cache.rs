@@ -58,9 +58,7 @@ impl Cache {
         let _turn = take_turn(&path.with_extension("lock"))?;
         let mut run = || {
             open_private(&path)?;
-            let db = Connection::open(&path)?;
-            db.execute_batch(&format!("PRAGMA synchronous = OFF; PRAGMA cache_size = 256; BEGIN; {TABLES}"))?;
-            let cache = Self { db };
+            let cache = Self::begin(Connection::open(&path)?)?;
             let done = work(&cache)?;
             cache.db.execute_batch("COMMIT")?;
             anyhow::Ok(done)
@@ -72,6 +70,16 @@ impl Cache {
             }
             done => done,
         }
+    }
+
+    /// For what must not be taken for the whole truth later.
+    pub fn throw_away() -> Result<Self> {
+        Self::begin(Connection::open_in_memory()?)
+    }
+
+    fn begin(db: Connection) -> Result<Self> {
+        db.execute_batch(&format!("PRAGMA synchronous = OFF; PRAGMA cache_size = 256; BEGIN; {TABLES}"))?;
+        Ok(Self { db })
     }
 
     /// Differs whenever the cache was made anew, and with it the files' ids.

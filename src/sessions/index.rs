@@ -11,10 +11,13 @@ use anyhow::Result;
 
 use super::cache::{Cache, Facts, FileId};
 use super::entries::{self, Entry};
-use super::new_lines;
+use super::new_lines::{self, Bookmark};
 use super::places::{self, Found, Scan, Site, Stamp};
 use crate::agents::{Identity, OnDisk};
 use crate::parallel::in_parallel;
+
+/// A file's first rows say whose it is.
+const HEAD_BYTES: u64 = 32 << 10;
 
 /// Told how many bytes there are to read, and then of each piece that was.
 pub trait Progress: Sync {
@@ -102,6 +105,15 @@ impl Index {
         })
     }
 
+    /// Learns only whose the files are and where they end, so their usage is Unknown.
+    pub fn skim(&mut self, cache: &Cache, files: Vec<Found>) -> Result<()> {
+        for found in files {
+            let Ok(facts) = read_head(self.sites[found.site].on_disk, &found) else { continue };
+            self.hold(Indexed { id: cache.save(&found.path, &facts, &[], false)?, found, facts });
+        }
+        Ok(())
+    }
+
     fn hold(&mut self, file: Indexed) {
         self.files.insert(file.found.path.clone().into(), file);
     }
@@ -150,6 +162,17 @@ impl<'a> Family<'a> {
         }
         Ok(all)
     }
+}
+
+fn read_head(on_disk: &OnDisk, found: &Found) -> io::Result<Facts> {
+    let (file, mut tally) = (File::open(&found.path)?, (on_disk.tally)(None));
+    new_lines::read(&file, 0..HEAD_BYTES, drop, |line| {
+        if tally.identity().is_none() {
+            tally.line(line, &mut Vec::new());
+        }
+    })?;
+    let bookmark = Bookmark::at(&file, found.stamp.bytes)?;
+    Ok(Facts { bookmark, identity: tally.identity().cloned(), ..Facts::default() })
 }
 
 fn read_gain(on_disk: &OnDisk, path: &Path, earlier: &Facts, progress: &dyn Progress) -> io::Result<Gain> {

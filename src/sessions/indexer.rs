@@ -24,7 +24,7 @@ const SURVEY_EVERY: Duration = Duration::from_secs(30);
 /// After a round, further changes gather for this many times as long as it took.
 const REST_FACTOR: u32 = 4;
 const LONGEST_REST: Duration = Duration::from_millis(80);
-/// A first index lists this many of the newest files before it reads the rest.
+/// A first index lists this many of the newest files before it reads any of them whole.
 const FIRST_FILES: usize = 32;
 
 /// What must be looked at again.
@@ -95,13 +95,11 @@ impl Indexer {
     fn list_newest(&mut self) -> Result<()> {
         let mut scan = places::scan(&self.index.sites, &mut |_, _| {});
         scan.files.truncate(FIRST_FILES);
-        let sessions = Cache::with(&self.home, |cache| {
-            self.index.update(cache, scan.files.clone(), &())?;
-            let families = self.index.families();
-            let surveys = survey_all(&self.index, &families);
-            Ok(Lister::new(&self.home).list(cache, &self.index, &families, &surveys, MOST_LISTED)?.sessions)
-        })?;
-        self.publish(sessions)
+        let cache = Cache::throw_away()?;
+        self.index.skim(&cache, scan.files)?;
+        let families = self.index.families();
+        let surveys = survey_all(&self.index, &families);
+        self.publish(Lister::new(&self.home).list(&cache, &self.index, &families, &surveys, MOST_LISTED)?.sessions)
     }
 
     fn round(&mut self, due: &Due) -> Result<()> {

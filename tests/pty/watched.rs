@@ -35,6 +35,23 @@ fn one_indexer_serves_every_screen_and_leaves_with_the_last() {
 }
 
 #[test]
+fn the_first_list_comes_before_the_first_index_and_its_usage_after() {
+    let world = World::new();
+    let (claude, process) = (Claude::new(&world, "by-hand"), StandIn::named(&world, "claude", &world.repo));
+    claude.write(&[claude.prompt("go"), claude.answer("a", 10_000, 900), claude.call("b", "Edit", json!({}))]);
+    claude.register(&world, &process, "busy");
+    std::fs::create_dir(world.home.join("watched")).unwrap();
+    let indexing = std::fs::File::create(world.home.join("watched/cache-1.lock")).unwrap();
+    indexing.lock().unwrap();
+
+    let mut terminal = Terminal::spawn(world.command(&[]), 160, 30);
+    terminal.see_row(&["by-hand", "Writing"]);
+    terminal.see_row(&["Accounting", "Unknown"]);
+    drop(indexing);
+    terminal.see_row(&["Accounting", "output 920"]);
+}
+
+#[test]
 fn a_long_first_read_shows_progress_and_the_report_has_bars_that_fit() {
     let world = World::new();
     let mut claude = Claude::new(&world, "one");
