@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
@@ -28,4 +29,31 @@ pub fn in_parallel<T: Sync, R: Send>(
         }
         results.iter().try_for_each(|(item, result)| take(item, result))
     })
+}
+
+/// The same, with the results taken in the order of the items.
+pub fn in_order<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> Result<R> + Sync,
+    mut take: impl FnMut(R) -> Result<()>,
+) -> Result<()> {
+    let (numbered, mut early, mut next) = (Vec::from_iter(items.iter().enumerate()), HashMap::new(), 0);
+    let take_ready = |&(at, _): &(usize, &T), result: Result<R>| {
+        early.insert(at, result?);
+        while let Some(result) = early.remove(&next) {
+            next += 1;
+            take(result)?;
+        }
+        Ok(())
+    };
+    in_parallel(&numbered, |(_, item)| work(item), take_ready)
+}
+
+pub fn map_in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
+    let mut results = Vec::with_capacity(items.len());
+    in_order(items, work, |result| {
+        results.push(result);
+        Ok(())
+    })?;
+    Ok(results)
 }

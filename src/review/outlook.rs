@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::subject::{Subject, union};
 use super::{Outlook, Overlap};
 use crate::evidence::SafeText;
+use crate::parallel::map_in_parallel;
 use crate::store::Reader;
 use crate::tasks::Context;
 
@@ -15,13 +16,10 @@ use crate::tasks::Context;
 pub fn outlook(context: &Context, repo: &Path) -> Result<Vec<Outlook>> {
     let Some(reader) = Reader::open(&context.home)? else { return Ok(Vec::new()) };
     let tasks = reader.tasks_where(Some(repo), |row| !row.is_put_away())?;
-    let mut changing = Vec::new();
-    for task in tasks.into_iter().filter(|task| !task.worktree_removed) {
-        let subject = Subject::new(&reader, task)?;
-        let Some((base, content)) = subject.span()? else { continue };
-        let files: BTreeSet<PathBuf> = subject.repo.changed_paths(&base, &content)?.into_iter().collect();
-        changing.extend((!files.is_empty()).then_some((subject, files)));
-    }
+    let kept = tasks.into_iter().filter(|task| !task.worktree_removed);
+    let unmerged = kept.map(|task| Subject::new(&reader, task)).collect::<Result<Vec<_>>>()?;
+    let files = map_in_parallel(&unmerged, changed_files)?;
+    let changing: Vec<_> = unmerged.into_iter().zip(files).filter(|(_, files)| !files.is_empty()).collect();
     let subjects: Vec<_> = changing.iter().map(|(subject, _)| subject).collect();
     let look = |(subject, files): &(Subject, BTreeSet<PathBuf>)| {
         let overlap = |(other, theirs): &(Subject, BTreeSet<PathBuf>)| {
@@ -37,7 +35,17 @@ pub fn outlook(context: &Context, repo: &Path) -> Result<Vec<Outlook>> {
             conflicts: conflicts(subject, is_stacked)?,
         })
     };
-    changing.iter().map(look).collect()
+    map_in_parallel(&changing, look)
+}
+
+/// A finished task counts with its result, which is what `merge` lands, so its worktree needs no scan.
+fn changed_files(subject: &Subject) -> Result<BTreeSet<PathBuf>> {
+    let span = match subject.result() {
+        Some(result) => Some((subject.base_of(&result)?, result)),
+        None => subject.span()?,
+    };
+    let Some((base, content)) = span else { return Ok(BTreeSet::new()) };
+    Ok(subject.repo.changed_paths(&base, &content)?.into_iter().collect())
 }
 
 /// A task builds on itself, and on all that its `--after` tasks build on.

@@ -168,13 +168,16 @@ impl Subject {
     /// The base and the present content.
     pub fn span(&self) -> Result<Option<(String, String)>> {
         let Some((head, content)) = self.present()? else { return Ok(None) };
-        let base = match self.target_tip()? {
+        Ok(Some((self.base_of(&head)?, content)))
+    }
+
+    pub fn base_of(&self, head: &str) -> Result<String> {
+        match self.target_tip()? {
             // A merged task still shows the work that it landed.
-            _ if self.is_merged() => self.newest_base(&head, self.later_bases.get(1..).unwrap_or_default())?,
-            Some(target) => self.unlanded_base(&head, &target)?,
-            None => self.newest_base(&head, &self.later_bases)?,
-        };
-        Ok(Some((base, content)))
+            _ if self.is_merged() => self.newest_base(head, self.later_bases.get(1..).unwrap_or_default()),
+            Some(target) => self.unlanded_base(head, &target),
+            None => self.newest_base(head, &self.later_bases),
+        }
     }
 
     /// The files that differ from `result` now, found by content and not by what the observer saw.

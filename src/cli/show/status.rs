@@ -1,4 +1,3 @@
-use std::collections::HashMap;
 use std::io::{BufWriter, Write};
 use std::ops::Range;
 use std::path::Path;
@@ -9,7 +8,7 @@ use super::{Followed, follow};
 use crate::evidence::{Known, TaskId};
 use crate::home::Home;
 use crate::model::TaskList;
-use crate::parallel::in_parallel;
+use crate::parallel::in_order;
 use crate::platform;
 use crate::progress::{Origin, Task, task_json};
 use crate::store::{Reader, is_orphaned, is_supervisor_alive};
@@ -71,19 +70,15 @@ pub fn origin(home: &Home, task: &Task) -> Origin {
 fn json_array(home: &Home, repo: Option<&Path>, out: &mut impl Write) -> Result<()> {
     let newest = Reader::open(home)?.map_or(Ok(TaskId(0)), |reader| reader.newest_id())?;
     let starts: Vec<i64> = (1..=newest.0).step_by(BATCH_TASKS as usize).collect();
-    let (mut ready, mut next, mut is_empty) = (HashMap::new(), 1, true);
-    let print_in_order = |start: &i64, objects: Result<Vec<u8>>| {
-        ready.insert(*start, objects?);
-        while let Some(objects) = ready.remove(&next) {
-            next += BATCH_TASKS;
-            if let Some(objects) = objects.strip_prefix(b",") {
-                out.write_all(if std::mem::take(&mut is_empty) { b"[" } else { b"," })?;
-                out.write_all(objects)?;
-            }
+    let mut is_empty = true;
+    let print = |objects: Vec<u8>| {
+        if let Some(objects) = objects.strip_prefix(b",") {
+            out.write_all(if std::mem::take(&mut is_empty) { b"[" } else { b"," })?;
+            out.write_all(objects)?;
         }
         Ok(())
     };
-    in_parallel(&starts, |start| json_objects(home, repo, *start..start + BATCH_TASKS), print_in_order)?;
+    in_order(&starts, |start| json_objects(home, repo, *start..start + BATCH_TASKS), print)?;
     Ok(out.write_all(if is_empty { b"[]\n" } else { b"\n]\n" })?)
 }
 
