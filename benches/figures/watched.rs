@@ -90,8 +90,7 @@ pub fn run() {
         std::fs::create_dir(world.root.join("bin")).unwrap();
         std::fs::write(&stand_in, "#!/bin/sh\ncat >/dev/null\necho A title\n").unwrap();
         std::fs::set_permissions(&stand_in, std::fs::Permissions::from_mode(0o755)).unwrap();
-        let (_, path) = world.env.iter_mut().find(|(name, _)| name == "PATH").unwrap();
-        *path = std::env::join_paths([world.root.join("bin")].into_iter().chain(std::env::split_paths(path))).unwrap();
+        world.put_on_path(world.root.join("bin"));
 
         let live = |number| {
             let (mut claude, process) =
@@ -115,7 +114,12 @@ pub fn run() {
             is_ours: false,
         };
 
-        figure(&format!("{label}: first frame ever, with no cache"), worktend.time_to_open(), "ms", Target::None);
+        figure(
+            &format!("{label}: first frame ever, with no cache"),
+            worktend.time_to_open(),
+            "ms",
+            Target::AtMost(30.0),
+        );
         for viewer in [Some(worktend), abtop.as_ref().map(|_| peer)].into_iter().flatten() {
             viewer.figure("first frame", median_of(5, |_| viewer.time_to_open()), "ms", 30.0);
             let mut terminal = viewer.open();

@@ -56,6 +56,8 @@ macro_rules! conformance {
 mod pi {
     conformance!(PI);
     cases! { PI:
+        waits::a_command_is_allowed_denied_and_allowed_again,
+        waits::cancel_with_a_request_open_leaves_no_process,
         recovery::a_hang_with_only_pings_is_resumed,
         recovery::an_endless_hang_stalls_and_resume_grants_one_more,
     }
@@ -103,4 +105,10 @@ mod pi_on_chat {
 
 mod cline_on_chat {
     cases! { CLINE_ON_CHAT: tasks::thinks_writes_and_tests_to_done_with_exact_usage }
+}
+
+#[test]
+#[ignore = "run by scripts/smoke"]
+fn as_installed_an_ordinary_user_takes_a_task_to_its_merge() {
+    tasks::a_task_goes_from_run_through_a_follow_up_to_merge(rig::Rig::installed(&subjects::CLAUDE));
 }

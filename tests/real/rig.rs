@@ -31,18 +31,32 @@ impl Deref for Rig {
     }
 }
 
+fn agents() -> PathBuf {
+    std::env::var_os("WORKTEND_AGENTS").expect("run scripts/real-agents").into()
+}
+
 impl Rig {
     pub fn new(subject: &'static Subject) -> Self {
-        let agents = PathBuf::from(std::env::var_os("WORKTEND_AGENTS").expect("run scripts/real-agents"));
-        let (mut world, provider) = (World::new(), Provider::start());
+        Self::within(World::new(), subject)
+    }
+
+    /// The installed binary and a copy of an agent that is one file, for a user with no privilege.
+    pub fn installed(subject: &'static Subject) -> Self {
+        let mut rig = Self::within(World::installed(), subject);
+        rig.world.install(&agents().join("bin").join(subject.agent));
+        rig.world.become_an_ordinary_user();
+        rig
+    }
+
+    fn within(mut world: World, subject: &'static Subject) -> Self {
+        let (agents, provider) = (agents(), Provider::start());
         let set_up = (subject.set_up)(&provider.url, &agents);
         for (name, content) in set_up.files {
             let file = world.root.join("user").join(name);
             std::fs::create_dir_all(file.parent().unwrap()).unwrap();
             std::fs::write(file, content).unwrap();
         }
-        let (_, path) = world.env.iter_mut().find(|(name, _)| name == "PATH").unwrap();
-        *path = std::env::join_paths([agents.join("bin")].into_iter().chain(std::env::split_paths(path))).unwrap();
+        world.put_on_path(agents.join("bin"));
         std::fs::create_dir(world.root.join("tmp")).unwrap();
         world.env.push(("TMPDIR".into(), world.root.join("tmp").into()));
         world.env.extend(set_up.env.into_iter().map(|(name, value)| (name.to_owned(), value.into())));

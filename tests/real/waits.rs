@@ -19,6 +19,11 @@ pub fn worktend_ask_parks_the_task_until_it_is_answered(rig: Rig) {
     assert!(rig.provider.last_request().contains("ultramarine"));
 }
 
+/// Pi itself never asks. People give it an extension that does.
+const PI_GUARD: &str = r#"export default (pi) => pi.on("tool_call", async ({ input: { command } }, { ui }) => {
+  if (command.includes("note.sh") && !(await ui.confirm("Run it?", command))) return { block: true, reason: "Denied." };
+});"#;
+
 /// A reply that runs a command for which the agent asks first.
 fn guarded(rig: &Rig, command: &str) -> Step {
     match rig.subject.agent {
@@ -26,6 +31,12 @@ fn guarded(rig: &Rig, command: &str) -> Step {
             "exec_command",
             json!({"cmd": command, "sandbox_permissions": "require_escalated", "justification": "It must."}),
         )]),
+        "pi" => {
+            let extensions = rig.root.join("user/.pi/agent/extensions");
+            std::fs::create_dir_all(&extensions).unwrap();
+            std::fs::write(extensions.join("guard.js"), PI_GUARD).unwrap();
+            rig.shell(command)
+        }
         _ => rig.shell(command),
     }
 }

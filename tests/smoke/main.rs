@@ -13,12 +13,3 @@ mod soak;
 mod support;
 #[path = "../pty/terminal.rs"]
 mod terminal;
-
-use support::World;
-
-const BINARY_VARIABLE: &str = "WORKTEND_SMOKE_BINARY";
-
-fn installed_world() -> World {
-    let binary = std::env::var_os(BINARY_VARIABLE).unwrap_or_else(|| panic!("{BINARY_VARIABLE} must name the binary"));
-    World::with_binary(std::fs::canonicalize(binary).unwrap())
-}

@@ -13,7 +13,6 @@ use worktend::evidence::{Event, LifecycleEvent, ObservedEvent, ObserverHealth};
 use worktend::home::Home;
 use worktend::store::Reader;
 
-use crate::installed_world;
 use crate::namespace::Namespace;
 use crate::support::{World, kill, text};
 use crate::terminal::Terminal;
@@ -161,7 +160,7 @@ fn private_kib(pid: i32) -> u64 {
 #[ignore = "run by scripts/soak"]
 fn totals_endings_work_and_memory_survive_random_faults() {
     let [agents, secs, seed] = ["SOAK_AGENTS", "SOAK_SECS", "SOAK_SEED"].map(setting);
-    let mut world = installed_world();
+    let mut world = World::installed();
     world.env.push(("LEDGERS".into(), world.root.clone().into()));
     world.configure(&format!("max_parallel = {agents}\n[watchdog]\nmax_continuations = 9999"));
     let namespace = Namespace::around(&mut world);

@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
@@ -21,6 +22,7 @@ pub struct World {
     pub binary: PathBuf,
     /// The whole environment of every command.
     pub env: Vec<(String, OsString)>,
+    user: Option<u32>,
     _folder: tempfile::TempDir,
 }
 
@@ -47,6 +49,12 @@ impl World {
         Self::with_binary(env!("CARGO_BIN_EXE_worktend").into())
     }
 
+    /// The same, with the binary that `scripts/smoke` has installed.
+    pub fn installed() -> Self {
+        let binary = std::env::var_os("WORKTEND_SMOKE_BINARY").expect("WORKTEND_SMOKE_BINARY must name the binary");
+        Self::with_binary(std::fs::canonicalize(binary).unwrap())
+    }
+
     pub fn with_binary(binary: PathBuf) -> Self {
         let folder = tempfile::Builder::new().prefix("wörk tend ").tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
@@ -64,12 +72,38 @@ impl World {
             ("TERM", "xterm-256color".into()),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value)).into();
-        let world = Self { root, repo, home, binary, env, _folder: folder };
+        let world = Self { root, repo, home, binary, env, user: None, _folder: folder };
         std::fs::write(user.join(".gitconfig"), "[user]\nname = Test\nemail = test@example.invalid\n").unwrap();
         world.git(&["init", "--quiet", "--initial-branch=main"]);
         world.commit("README.md", "# Shop\n");
         world.configure("");
         world
+    }
+
+    /// Copies a program into the world, where any user can reach it, and puts it first on PATH.
+    pub fn install(&mut self, program: &Path) -> PathBuf {
+        let copy = self.root.join("bin").join(program.file_name().unwrap());
+        // In another process, since a file that any thread here holds open for writing cannot be run.
+        std::fs::create_dir_all(self.root.join("bin")).unwrap();
+        assert!(self.program("install").args([program, &copy]).status().unwrap().success());
+        self.put_on_path(self.root.join("bin"));
+        copy
+    }
+
+    pub fn put_on_path(&mut self, folder: PathBuf) {
+        let (_, path) = self.env.iter_mut().find(|(name, _)| name == "PATH").unwrap();
+        *path = std::env::join_paths([folder].into_iter().chain(std::env::split_paths(path))).unwrap();
+    }
+
+    /// From here on, commands run without privilege, from a copy of the binary that has nothing beside it.
+    pub fn become_an_ordinary_user(&mut self) {
+        const NOBODY: u32 = 65534;
+        self.binary = self.install(&self.binary.clone());
+        if rustix::process::geteuid().is_root() {
+            let mut give = self.program("chown");
+            assert!(give.args(["-R", &format!("{NOBODY}:{NOBODY}")]).arg(&self.root).status().unwrap().success());
+            self.user = Some(NOBODY);
+        }
     }
 
     /// Replaces the user's settings with these and the scripted Pi.
@@ -86,6 +120,9 @@ impl World {
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(self.env.iter().cloned()).current_dir(&self.repo).stdin(Stdio::null());
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
         command
     }
 

@@ -6,11 +6,6 @@ use super::{done, subjects};
 use crate::git::{executable, read, write};
 use crate::support::{World, eventually};
 
-pub fn put_first_on_path(world: &mut World) {
-    let path = &mut world.env.iter_mut().find(|(name, _)| name == "PATH").unwrap().1;
-    *path = std::env::join_paths([world.root.join("bin")].into_iter().chain(std::env::split_paths(path))).unwrap();
-}
-
 /// A call whose number is `KILL_AT` kills its caller after it has done its work. Dying before it would be the same as
 /// dying after the one before, apart from writes to the store, which `KILL_FIRST` covers.
 fn with_counting_git() -> World {
@@ -25,7 +20,7 @@ fn with_counting_git() -> World {
         git = git.display()
     );
     executable(world.root.join("bin/git"), &script);
-    put_first_on_path(&mut world);
+    world.put_on_path(world.root.join("bin"));
     world
 }
 

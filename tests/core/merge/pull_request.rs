@@ -8,7 +8,7 @@ fn with_remote() -> World {
     let script = "test -e \"$HOME/signed-out\" && { echo not signed in >&2; exit 4; }
         printf '%s\\n' \"$@\" > \"$HOME/gh\"; cat >> \"$HOME/gh\"; echo https://forge.invalid/pull/1";
     executable(world.root.join("bin/gh"), script);
-    super::kills::put_first_on_path(&mut world);
+    world.put_on_path(world.root.join("bin"));
     world.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
     world.git(&["remote", "add", "origin", "../remote.git"]);
     world

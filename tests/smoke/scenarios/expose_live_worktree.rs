@@ -12,7 +12,6 @@ use worktend::evidence::{Event, ObservedEvent, ObserverHealth};
 use worktend::home::Home;
 use worktend::store::Reader;
 
-use crate::installed_world;
 use crate::screen::{CANARY, Screen, WIDE, field, holds, number, status_bar};
 use crate::support::{World, kill};
 use crate::terminal::{At, DOWN, ENTER, ESC};
@@ -25,7 +24,7 @@ const FIRST_FRAMES: f64 = 4.0;
 
 /// A repository whose main checkout differs from what tasks start on.
 fn shop(settings: &str) -> World {
-    let mut world = installed_world();
+    let mut world = World::installed();
     world.env.push(("GATES".into(), world.root.clone().into()));
     world.commit(".gitignore", "*.log\n");
     world.commit("src/cart.rs", "fn total() {}\n");
