@@ -59,6 +59,12 @@ impl Home {
     pub fn run(&self, name: &str) -> PathBuf {
         self.root.join("run").join(name)
     }
+
+    /// An empty, private folder that is removed when it is dropped.
+    pub fn scratch(&self, prefix: &str) -> Result<tempfile::TempDir> {
+        create_private_dir(&self.run(""))?;
+        Ok(tempfile::Builder::new().prefix(prefix).tempdir_in(self.run(""))?)
+    }
 }
 
 /// Creates a folder and its parents, readable by the owner only.

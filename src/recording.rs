@@ -3,9 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 
 use crate::agents::{Agent, Lines, Outbox, Reader};
-use crate::evidence::{
-    Ending, Event, LifecycleEvent, Moment, Policy, Reason, SafeText, Settlement, Stamped, TaskId, TaskSpec,
-};
+use crate::evidence::{Ending, LifecycleEvent, Moment, Policy, Reason, SafeText, Settlement, TaskSpec};
 use crate::progress::{Counted, Task};
 
 /// Passes a file through a reader piece by piece, so that memory does not grow with its size.
@@ -32,14 +30,9 @@ pub fn replay(agent: &Agent, recording: impl Read) -> std::io::Result<Task> {
     let spec =
         TaskSpec { agent: SafeText::new(agent.name), agent_title: SafeText::new(agent.title), ..TaskSpec::default() };
     let at = Moment::default();
-    let (mut task, mut counted) = (Task::new(TaskId(0), spec, Policy::default(), at), Counted::new());
-    let mut apply =
-        |task: &mut Task, event: Event| task.apply(&Stamped { source: task.source, at, event }, &mut counted);
-    apply(&mut task, LifecycleEvent::ProcessStarted.into());
+    let (mut task, mut counted) = (Task::unsupervised(spec, Policy::default(), at), Counted::new());
     read_lines(recording, (agent.recording_reader)().as_mut(), |out| {
-        for event in out.events {
-            apply(&mut task, event.into());
-        }
+        out.events.into_iter().for_each(|event| task.apply_current(event, at, &mut counted));
     })?;
     let ending = match task.run.settled {
         Some(Settlement::Completed) => Ending::Done,
@@ -48,6 +41,6 @@ pub fn replay(agent: &Agent, recording: impl Read) -> std::io::Result<Task> {
         Some(Settlement::Limited { .. }) => Ending::Failed(Reason::RateLimit),
         None => Ending::Failed(Reason::Interrupted),
     };
-    apply(&mut task, LifecycleEvent::Ended(ending).into());
+    task.apply_current(LifecycleEvent::Ended(ending), at, &mut counted);
     Ok(task)
 }

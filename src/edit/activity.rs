@@ -73,8 +73,7 @@ impl fmt::Display for ActivityLine {
 mod tests {
     use super::*;
     use crate::evidence::{
-        CallId, Cost, Known, LifecycleEvent, Moment, Policy, Receipt, ReceiptKey, Settlement, Stamped, TaskId,
-        TaskSpec, Tokens, ToolCall, ToolClass,
+        CallId, Cost, Known, Moment, Policy, Receipt, ReceiptKey, Settlement, TaskSpec, Tokens, ToolCall, ToolClass,
     };
     use crate::progress::Counted;
 
@@ -95,9 +94,7 @@ mod tests {
     #[test]
     fn each_form_of_the_line() {
         let at = Moment::default();
-        let (mut task, mut counted) =
-            (Task::new(TaskId(0), TaskSpec::default(), Policy::default(), at), Counted::new());
-        task.apply(&Stamped { source: task.source, at, event: LifecycleEvent::ProcessStarted.into() }, &mut counted);
+        let (mut task, mut counted) = (Task::unsupervised(TaskSpec::default(), Policy::default(), at), Counted::new());
         let mut line = ActivityLine::default();
         for (event, expected) in [
             (AgentEvent::RequestStarted { reason: Known::Unknown }, "thinking…"),
@@ -121,7 +118,7 @@ mod tests {
             (receipt(3, 200, 0, 50), "writing… (412 chars) · 1.2k tokens"),
             (AgentEvent::Settled(Settlement::Completed), "writing… (412 chars) · 1.2k tokens"),
         ] {
-            task.apply(&Stamped { source: task.source, at, event: event.clone().into() }, &mut counted);
+            task.apply_current(event.clone(), at, &mut counted);
             let before = line.to_string();
             let changed = line.follow(&task, &event);
             assert_eq!((line.to_string().as_str(), changed), (expected, before != expected), "{event:?}");

@@ -9,10 +9,8 @@ use crate::agent_process::{AgentProcess, Report};
 use crate::agents::{AnswerPart, Launch, Notice, Purpose, TestCommands};
 use crate::config::InstalledAgent;
 use crate::error::user_error;
-use crate::evidence::{
-    AgentEvent, Event, LifecycleEvent, Moment, Policy, Reason, Settlement, Stamped, TaskId, TaskSpec,
-};
-use crate::home::{Home, create_private_dir, open_private};
+use crate::evidence::{AgentEvent, Moment, Policy, Reason, Settlement, TaskSpec};
+use crate::home::{Home, open_private};
 use crate::platform::{self, Marker};
 use crate::progress::{Counted, Task};
 use crate::watchdog;
@@ -51,9 +49,8 @@ impl Editor {
             return Ok(None);
         }
         progress(Progress::Activity(ActivityLine::default()));
-        create_private_dir(&self.home.run(""))?;
         // In an empty folder the agent finds no project settings to run and no files to send.
-        let folder = tempfile::Builder::new().prefix("edit-").tempdir_in(self.home.run(""))?;
+        let folder = self.home.scratch("edit-")?;
         let launch = Launch {
             purpose: Purpose::Edit { system_prompt: answer::SYSTEM_PROMPT.to_owned() },
             model: self.installed.model.clone(),
@@ -142,11 +139,8 @@ struct Heard {
 
 impl Heard {
     fn new(policy: Policy, at: Moment) -> Self {
-        let task = Task::new(TaskId(0), TaskSpec::default(), policy, at);
         let (counted, line, streaming, whole) = Default::default();
-        let mut heard = Self { task, counted, line, streaming, whole };
-        heard.fold(LifecycleEvent::ProcessStarted.into(), at);
-        heard
+        Self { task: Task::unsupervised(TaskSpec::default(), policy, at), counted, line, streaming, whole }
     }
 
     fn take(&mut self, report: Report, at: Moment, progress: &mut dyn FnMut(Progress)) -> Result<()> {
@@ -170,13 +164,9 @@ impl Heard {
     }
 
     fn take_event(&mut self, event: &AgentEvent, at: Moment, progress: &mut dyn FnMut(Progress)) {
-        self.fold(event.clone().into(), at);
+        self.task.apply_current(event.clone(), at, &mut self.counted);
         if self.line.follow(&self.task, event) {
             progress(Progress::Activity(self.line.clone()));
         }
-    }
-
-    fn fold(&mut self, event: Event, at: Moment) {
-        self.task.apply(&Stamped { source: self.task.source, at, event }, &mut self.counted);
     }
 }

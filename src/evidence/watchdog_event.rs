@@ -103,7 +103,17 @@ impl Default for Policy {
 
 /// A whole number of seconds, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "i64")]
 pub struct Secs(NonZeroU32);
+
+impl TryFrom<i64> for Secs {
+    type Error = String;
+
+    fn try_from(secs: i64) -> Result<Self, String> {
+        let in_range = u32::try_from(secs).ok().and_then(NonZeroU32::new);
+        in_range.map(Self).ok_or_else(|| format!("expected a number of seconds from 1 to {}", u32::MAX))
+    }
+}
 
 impl Secs {
     pub fn new(secs: u32) -> Self {

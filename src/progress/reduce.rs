@@ -3,7 +3,8 @@ use std::collections::HashSet;
 use super::{Accounting, Mail, Phase, Progress, Proven, Request, Run, Stage, Summary, Task, Wait, Work};
 use crate::evidence::{
     AgentEvent, CallId, ContinuationEpoch, Disposal, Ending, Event, Hold, Known, LifecycleEvent, Moment, ObservedEvent,
-    Policy, Receipt, ReceiptKey, SafeText, Session, Source, Stamped, ToolCall, ToolClass, WatchdogEvent,
+    Policy, Receipt, ReceiptKey, SafeText, Session, Source, Stamped, TaskId, TaskSpec, ToolCall, ToolClass,
+    WatchdogEvent,
 };
 use crate::watchdog::{Process, Watch};
 
@@ -20,6 +21,18 @@ pub enum Verdict {
 }
 
 impl Task {
+    /// For an agent's process that is no stored task: a recording, a watched session or an edit turn.
+    pub fn unsupervised(spec: TaskSpec, policy: Policy, at: Moment) -> Self {
+        let mut task = Self::new(TaskId(0), spec, policy, at);
+        task.apply_current(LifecycleEvent::ProcessStarted, at, &mut Counted::new());
+        task
+    }
+
+    /// For an event that can only have come from the current source.
+    pub fn apply_current(&mut self, event: impl Into<Event>, at: Moment, counted: &mut Counted) {
+        self.apply(&Stamped { source: self.source, at, event: event.into() }, counted);
+    }
+
     pub fn apply(&mut self, stamped: &Stamped, counted: &mut Counted) -> Verdict {
         let Stamped { source, at, event } = stamped;
         if matches!(event, Event::Agent(AgentEvent::Receipt(receipt)) if counted.contains(&receipt.key)) {

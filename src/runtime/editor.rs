@@ -1,28 +1,25 @@
 //! Writing a text in the user's own editor.
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 
 use crate::error::user_error;
 use crate::home::Home;
 
-pub fn edit(home: &Home, text: &str) -> Result<String> {
-    let named =
-        ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|set| !set.is_empty()));
-    let editor = named.unwrap_or_else(|| "vi".to_owned());
-    let file = tempfile::Builder::new().prefix("message-").suffix(".md").tempfile_in(home.run(""))?;
+pub fn usual_editor() -> String {
+    let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    set("VISUAL").or_else(|| set("EDITOR")).unwrap_or_else(|| "vi".to_owned())
+}
+
+/// As in git, `editor` is a shell command, so that it can carry flags. It tells the kind of text by `file_name`.
+pub fn write_in(editor: &str, home: &Home, file_name: &str, text: &str) -> Result<String> {
+    let folder = home.scratch("editor-")?;
+    let file = folder.path().join(file_name);
     std::fs::write(&file, text)?;
-    // As in git, the setting is a shell command, so that it can carry flags.
-    let status = std::process::Command::new("sh")
-        .arg("-c")
-        .arg(format!("{editor} \"$1\""))
-        .arg("sh")
-        .arg(file.path())
-        .status()?;
+    let script = format!("{editor} \"$1\"");
+    let status = std::process::Command::new("/bin/sh").args(["-c", &script, "sh"]).arg(&file).status()?;
     if !status.success() {
-        return Err(user_error(
-            format!("the editor `{editor}` failed ({status})"),
-            "Your text is as it was. Check $VISUAL and $EDITOR.",
-        ));
+        let cause = format!("the editor `{editor}` failed ({status})");
+        return Err(user_error(cause, "Nothing was changed. Check $VISUAL and $EDITOR."));
     }
     let saved = std::fs::read_to_string(&file).context("cannot read what the editor saved")?;
     Ok(saved.trim_start_matches('\u{feff}').trim_end().replace("\r\n", "\n"))

@@ -1,7 +1,7 @@
 //! The loop, the terminal and the painter. It carries out what `update` asks for.
 
 mod edit_turns;
-mod editor;
+pub mod editor;
 mod engine;
 mod jobs;
 mod painter;

@@ -117,7 +117,8 @@ impl Screen {
             }
             Command::OpenEditor(text) => {
                 let home = self.context.home.clone();
-                self.lend_terminal(|| Msg::EditorClosed(editor::edit(&home, &text).map_err(Problem::from)))?;
+                let written = || editor::write_in(&editor::usual_editor(), &home, "message.md", &text);
+                self.lend_terminal(|| Msg::EditorClosed(written().map_err(Problem::from)))?;
             }
             Command::Notify(text) => self.terminal.notify(&text)?,
             Command::Copy(text) => self.terminal.copy(&text)?,

@@ -8,9 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Turn;
 use super::new_lines::{self, Bookmark};
 use crate::agents::{Agent, MAX_LINE_BYTES, Outbox, Reader, written_at};
-use crate::evidence::{
-    AgentEvent, Known, LifecycleEvent, Moment, Policy, SafeText, Settlement, Stamped, TaskId, TaskSpec,
-};
+use crate::evidence::{AgentEvent, Known, Moment, Policy, SafeText, Settlement, TaskSpec};
 use crate::progress::{Counted, Phase, Task};
 
 /// A turn's state follows from its last few messages, so the history before them is never folded.
@@ -38,10 +36,7 @@ impl Follower {
     pub fn start(agent: &Agent, file: &File, end: u64) -> io::Result<Self> {
         let mut reach = TAIL_BYTES;
         loop {
-            let mut task = Task::new(TaskId(0), TaskSpec::default(), Policy::default(), Moment::default());
-            let started =
-                Stamped { source: task.source, at: task.created, event: LifecycleEvent::ProcessStarted.into() };
-            task.apply(&started, &mut Counted::new());
+            let task = Task::unsupervised(TaskSpec::default(), Policy::default(), Moment::default());
             // The cut line at the start is no JSON, and is skipped like any other such line.
             let bookmark = Bookmark::at(file, end.saturating_sub(reach))?;
             let mut follower = Self { reader: (agent.recording_reader)(), task, bookmark, at_ms: None };
@@ -73,7 +68,7 @@ impl Follower {
         }
         for event in out.events {
             let at = Moment::recorded(self.at_ms.unwrap_or(0));
-            self.task.apply(&Stamped { source: self.task.source, at, event: event.into() }, &mut Counted::new());
+            self.task.apply_current(event, at, &mut Counted::new());
         }
     }
 

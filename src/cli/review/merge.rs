@@ -1,4 +1,4 @@
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use crate::error::user_error;
 use crate::platform::{self, Marker};
 use crate::progress::Task;
 use crate::review::{self, Blocked, Late, MergeOptions, Outcome, Step, Strategy};
+use crate::runtime::editor::write_in;
 use crate::tasks::{Context, refuse_inside_task};
 use crate::worktree::git::Git;
 
@@ -136,7 +137,9 @@ impl Args {
             return Err(user_error("a rebase keeps each commit's own message", "Squash or merge to give a message."));
         }
         if self.edit {
-            message = Some(edit(task, &message.map_or_else(|| review::merge_message(context, task.id), Ok)?)?);
+            let draft = message.map_or_else(|| review::merge_message(context, task.id), Ok)?;
+            let editor = Git::new(&task.spec.repo).editor()?;
+            message = Some(write_in(&editor, &context.home, "COMMIT_EDITMSG", &draft)?);
         }
         Ok(MergeOptions { strategy, message, into: self.into.clone(), late })
     }
@@ -152,19 +155,6 @@ fn print_landed(outcome: Outcome<impl ToString>) -> Result<Option<Blocked>> {
 fn agrees(blocked: &Blocked, question: &str) -> Result<bool> {
     let situation = crate::evidence::SafeText::from(blocked.to_string());
     Ok(confirm(&format!("Not merged: {situation}.\n{question}"), false)?.unwrap_or(false))
-}
-
-fn edit(task: &Task, message: &str) -> Result<String> {
-    let editor = Git::new(&task.spec.repo).editor()?;
-    let folder = tempfile::tempdir()?;
-    // Editors know a commit message by this name.
-    let file = folder.path().join("COMMIT_EDITMSG");
-    std::fs::write(&file, message)?;
-    if !Command::new("/bin/sh").args(["-c", &format!("{editor} \"$@\""), &editor]).arg(&file).status()?.success() {
-        return Err(user_error(format!("the editor `{editor}` failed"), "Nothing was merged. -m gives a message."));
-    }
-    let edited = String::from_utf8_lossy(&std::fs::read(file)?).into_owned();
-    Ok(edited.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
 /// The verify command has a process group of its own, which Ctrl-C does not reach.
