@@ -1,6 +1,7 @@
 use std::fmt;
 use std::path::Path;
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
@@ -10,14 +11,17 @@ const LABEL_CELLS: usize = 120;
 /// Combining marks take no cells, so a label is bounded in characters as well.
 const LABEL_CHARS: usize = 4 * LABEL_CELLS;
 
-/// One line of outside text with no control, escape or bidi characters.
+/// One line of outside text with no control, escape or bidi characters. A short one needs no allocation.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(from = "String")]
-pub struct SafeText(String);
+#[serde(from = "CompactString")]
+pub struct SafeText(CompactString);
 
 impl SafeText {
     pub fn new(raw: &str) -> Self {
-        let mut clean = String::with_capacity(raw.len());
+        if !raw.contains(is_unsafe) {
+            return Self(raw.into());
+        }
+        let mut clean = CompactString::with_capacity(raw.len());
         for c in raw.chars() {
             match c {
                 '\t' => clean.push_str(TAB),
@@ -65,7 +69,7 @@ impl SafeText {
             used += grapheme.width();
             used < cells
         };
-        let mut cut: String = self.0.graphemes(true).take_while(fits).collect();
+        let mut cut: CompactString = self.0.graphemes(true).take_while(fits).collect();
         if cells > 0 {
             cut.push('…');
         }
@@ -80,6 +84,12 @@ fn is_unsafe(c: char) -> bool {
 
 impl From<String> for SafeText {
     fn from(raw: String) -> Self {
+        CompactString::from(raw).into()
+    }
+}
+
+impl From<CompactString> for SafeText {
+    fn from(raw: CompactString) -> Self {
         if raw.contains(is_unsafe) { Self::new(&raw) } else { Self(raw) }
     }
 }
