@@ -7,7 +7,7 @@ use anyhow::Result;
 use iocraft::Canvas;
 
 use crate::evidence::Moment;
-use crate::model::{Command, Loaded, Model, Msg};
+use crate::model::{Command, Loaded, Model, Msg, Surveyed};
 use crate::subscriptions::{Ages, Pace, Source};
 use crate::update::update;
 use crate::view::view;
@@ -47,10 +47,16 @@ impl<S: Source> Engine<S> {
         self.fill()
     }
 
-    /// Takes news that came by another way than the store. It waits for a live frame like any other.
-    pub fn announce(&mut self, msg: Msg) {
+    /// Takes news that came by another way than the store. It waits for a live frame like any other, unless it is the
+    /// Diff that the user has just opened.
+    pub fn announce(&mut self, msg: Msg) -> Result<()> {
+        let is_awaited = self.model.shown.as_ref().is_some_and(|shown| shown.review.diff.is_none());
+        if is_awaited && matches!(msg, Msg::Surveyed(Surveyed::Diff(..))) {
+            return self.input(msg);
+        }
         self.arrived.push(msg);
         self.pace.bell_rang();
+        Ok(())
     }
 
     pub fn next_command(&mut self) -> Option<Command> {

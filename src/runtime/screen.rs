@@ -101,7 +101,7 @@ impl Screen {
                     self.engine.pace.bell_rang();
                 }
                 Some(finished) = self.jobs.join_next() => self.engine.input(finished?)?,
-                Some(news) = inbox.recv() => self.engine.announce(news),
+                Some(news) = inbox.recv() => self.engine.announce(news)?,
                 () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {}
             }
         }

@@ -35,7 +35,8 @@ fn outlook(model: &mut Model) -> Option<Survey> {
         Staleness::Drifting => outlooks.errand.has_rested(model.now, DRIFT_SECS),
         Staleness::Fresh => false,
     };
-    (is_due && model.list.unmerged() > 0).then(|| {
+    // Someone may be waiting for the Diff, so that has the cores first.
+    (is_due && model.list.unmerged() > 0 && model.diff_errand.is_free()).then(|| {
         outlooks.staleness = Staleness::Fresh;
         outlooks.errand.begin(model.now);
         Survey::Outlook(repo.clone())

@@ -46,7 +46,7 @@ fn diff() -> Diff {
 }
 
 fn deliver(bench: &mut Bench, surveyed: Surveyed) {
-    bench.engine.announce(Msg::Surveyed(surveyed));
+    bench.engine.announce(Msg::Surveyed(surveyed)).unwrap();
     bench.pass_ms(100);
 }
 
@@ -83,6 +83,20 @@ fn comments_are_shown_under_their_lines_and_sent_as_one_message() {
     assert!(!message.contains("gone"));
     finish(&mut bench, Ok(Outcome::Done(String::new())));
     assert_eq!(bench.keys("q"), [Command::Quit]);
+}
+
+#[test]
+fn a_diff_that_was_just_opened_waits_for_no_live_frame_and_a_newer_one_does() {
+    let mut bench = one(Phase::Writing);
+    bench.keys("3");
+    let frames_soon_after = [(); 2].map(|()| {
+        bench.pass_ms(200);
+        bench.change(1, |task| task.then(changed("a.txt", 1)));
+        assert_eq!(bench.pass_ms(20).len(), 1);
+        bench.engine.announce(Msg::Surveyed(Surveyed::Diff(TASK, Ok(diff())))).unwrap();
+        bench.pass_ms(20).len()
+    });
+    assert_eq!(frames_soon_after, [1, 0]);
 }
 
 #[test]
