@@ -66,7 +66,7 @@ pub fn latency() {
     let rate = (terminal.frames() - before) as f64 / WINDOW.as_secs_f64();
     figure("Repaints in a burst", rate, "per s", Target::AtMost(10.0));
 
-    in_a_burst();
+    in_a_burst(&World::new());
 
     let history = with_history(HISTORY);
     let newest = format!("earlier-task-{}", HISTORY - 1);
@@ -77,8 +77,8 @@ pub fn latency() {
 }
 
 /// A tool starts after each stretch of 100 deltas a second.
-fn in_a_burst() {
-    let (world, events) = (World::new(), 30);
+fn in_a_burst(world: &World) {
+    let events = 30;
     let (mark, seen) =
         (|event| world.root.join(format!("mark-{event}")), |event| world.root.join(format!("seen-{event}")));
     let step = |event: usize| {
@@ -87,8 +87,8 @@ fn in_a_burst() {
         format!("pace 10\nstream {}\npace 0\ntouch {mark}\nbash {tool}\n", 30 + event)
     };
     world.start("timed", &format!("until {}\n{}", json!(seen(events)), (0..events).map(step).collect::<String>()), &[]);
-    let mut terminal = open(&world);
-    terminal.see("Waiting provider");
+    let mut terminal = open(world);
+    terminal.see_row(&["› timed", "Waiting provider"]);
     std::fs::write(seen(events), "").unwrap();
     let delay = |event| {
         terminal.see_row(&["› timed", "Generating"]);
@@ -138,7 +138,7 @@ pub fn idle() {
 
 pub fn load() {
     let (world, agents) = (World::new(), 100);
-    world.configure("max_parallel = 100");
+    world.configure("max_parallel = 101");
     let gate = world.root.join("gate");
     for task in 0..agents {
         world.start(&format!("busy-{task:02}"), &format!("until {}\npace 10\nstream 100000", json!(gate)), &[]);
@@ -164,4 +164,6 @@ pub fn load() {
         "ms",
         Target::AtMost(20.0),
     );
+    drop(terminal);
+    in_a_burst(&world);
 }

@@ -21,7 +21,7 @@ use crate::watchdog::{self, Process, WatchState};
 
 /// Deltas are stored this often. Anything that changes the phase is stored at once.
 const BATCH: Duration = Duration::from_millis(100);
-/// Waking for every delta doubles the cost, so a stream is left to gather this long for each unfinished task.
+/// Waking for every delta doubles the cost, so a stream is left to gather this long for each task that may be running.
 /// A few agents are heard at once, and many share 2,000 wakings a second.
 const PAUSE_PER_TASK: Duration = Duration::from_micros(500);
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
@@ -51,11 +51,11 @@ impl Running {
         self.batch_bytes += self.process.read();
     }
 
-    fn pause(&mut self, store: &Reader, now: Moment) -> Result<Duration> {
+    fn pause(&mut self, store: &Reader, max_parallel: u32, now: Moment) -> Result<Duration> {
         if let Some((pause, _)) = self.pause.filter(|(_, counted)| !now.has_reached(counted.plus_secs(RECOUNT_SECS))) {
             return Ok(pause);
         }
-        let pause = (PAUSE_PER_TASK * store.count_unfinished()? as u32).min(LONGEST_PAUSE);
+        let pause = (PAUSE_PER_TASK * max_parallel.min(store.count_unfinished()? as u32)).min(LONGEST_PAUSE);
         Ok(self.pause.insert((pause, now)).0)
     }
 
@@ -156,7 +156,7 @@ impl Supervisor {
             agent.process.write();
         }
         let pausing = (store_by.is_some() || std::mem::take(&mut agent.streaming)) && agent.batch_bytes < FLOOD_BYTES;
-        let pause = pausing.then(|| agent.pause(&self.store, now)).transpose()?;
+        let pause = pausing.then(|| agent.pause(&self.store, self.settings.max_parallel.get(), now)).transpose()?;
         let deadlines = [store_by, watchdog::next_step(&self.task.watch).map(|step| step.0)];
         let timeout = deadlines.into_iter().flatten().map(|deadline| deadline.since(now)).chain(pause).min();
         let woken = agent.process.wait(!pausing, Some(self.bell.as_fd()), timeout);
