@@ -145,7 +145,7 @@ fn resume_all(context: &Context) -> Result<ExitCode> {
     let mut code = ExitCode::SUCCESS;
     for task in orphans {
         match tasks::resume(context, task.id) {
-            Ok(task) => say_line(format_args!("{}: resuming", task.name()))?,
+            Ok(task) => drop(say_line(format_args!("{}: resuming", task.name()))),
             Err(error) => code = exit::report(&error),
         }
     }

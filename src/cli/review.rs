@@ -51,7 +51,10 @@ impl Command {
             Self::Merge(args) => return args.run(&context),
             Self::Discard { tasks } => {
                 let ids = tasks.iter().map(|name| Ok(context.task(name)?.1.id)).collect::<Result<Vec<_>>>()?;
-                ids.into_iter().try_for_each(|id| print(review::discard(&context, id)?))?;
+                for id in ids {
+                    // A reader that has gone, such as `head`, must not spare the rest.
+                    let _ = print(review::discard(&context, id)?);
+                }
             }
             Self::Clean { dry_run } => print(review::clean_report(&review::clean(&context, dry_run)?, dry_run))?,
             Self::Init { dry_run } => init(&context, dry_run)?,

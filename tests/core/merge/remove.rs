@@ -135,3 +135,15 @@ fn a_task_whose_repository_is_gone_can_be_discarded_and_its_files_are_kept() {
     assert_eq!((read(format!("{kept}/a.txt")), worktree.exists()), ("a".into(), false));
     assert_eq!(world.status("t")["standing"], "discarded");
 }
+
+#[test]
+fn every_named_task_is_discarded_even_if_nobody_reads_the_output() {
+    let world = World::new();
+    for name in ["one", "two"] {
+        world.start(name, "write a.txt a", &[]);
+        world.rest(name, 0);
+    }
+    let (_, unread) = std::io::pipe().unwrap();
+    assert!(world.command(&["discard", "one", "two"]).stdout(unread).status().unwrap().success());
+    assert_eq!(world.status("two")["standing"], "discarded");
+}
