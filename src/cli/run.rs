@@ -80,7 +80,8 @@ impl Args {
             max_tokens,
             session: None,
         };
-        let tasks::Started { task, notes } = tasks::start(&context, new)?;
+        let started = tasks::start(&context, new)?;
+        let (task, notes) = (&started.task, started.notes());
         notes.iter().for_each(|note| exit::tell("note", note));
         writeln!(std::io::stdout(), "{}", task.name())?;
         if self.wait {

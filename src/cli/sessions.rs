@@ -18,7 +18,7 @@ use crate::evidence::{Known, Moment};
 use crate::home::Home;
 use crate::platform;
 use crate::sessions::{self, MOST_LISTED, Presence, Progress, Sum, Watched};
-use crate::tasks::{Context, NewTask, Started};
+use crate::tasks::{Context, NewTask};
 use crate::view::wording::{age, counted, rounded};
 
 /// Reading less than this is over before a bar could be seen.
@@ -189,7 +189,7 @@ fn take(Action::Take { session, prompt, name, model, include_dirty, verify }: Ac
         return Err(user_error(WATCHING_OFF, "Set it to true to take one up."));
     }
     let new = NewTask { prompt: text_or_stdin(prompt)?, name, model, include_dirty, verify, ..NewTask::default() };
-    let Started { task, notes } = sessions::take_up(&context, &session, new, &Bar::default())?;
-    notes.iter().for_each(|note| exit::tell("note", note));
-    Ok(writeln!(std::io::stdout(), "{}", task.name())?)
+    let started = sessions::take_up(&context, &session, new, &Bar::default())?;
+    started.notes().iter().for_each(|note| exit::tell("note", note));
+    Ok(writeln!(std::io::stdout(), "{}", started.task.name())?)
 }

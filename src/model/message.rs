@@ -97,7 +97,8 @@ pub enum Outcome {
     Report(String),
     Started {
         row: Row,
-        notes: Vec<String>,
+        warnings: Vec<String>,
+        left_changes: bool,
     },
     Blocked(TaskId, Blocked),
     /// What the dialog is to show.

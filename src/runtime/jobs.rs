@@ -13,7 +13,8 @@ use crate::tasks::{self, Context, NewTask, Started};
 pub fn run(context: &Context, job: Job, step: &mut dyn FnMut(Step)) -> Result<Outcome> {
     let done = |words: &'static str| move |_| Outcome::Done(words.to_owned());
     let new = |prompt| NewTask { prompt, ..NewTask::default() };
-    let started = |Started { task, notes }| Outcome::Started { row: task.row(), notes };
+    let started =
+        |Started { task, warnings, left_changes }| Outcome::Started { row: task.row(), warnings, left_changes };
     match job {
         Job::Start(prompt) => tasks::start(context, new(prompt)).map(started),
         Job::TakeUp { session, prompt } => sessions::take_up(context, session.as_str(), new(prompt), &()).map(started),

@@ -35,8 +35,18 @@ pub struct NewTask {
 
 pub struct Started {
     pub task: Task,
-    /// Things that the user may not expect.
-    pub notes: Vec<String>,
+    /// Limits that will not act as the user may expect.
+    pub warnings: Vec<String>,
+    /// Whether the checkout has uncommitted changes that the task lacks.
+    pub left_changes: bool,
+}
+
+impl Started {
+    /// All that the command line mentions.
+    pub fn notes(&self) -> Vec<&str> {
+        let left = "the task starts without this checkout's uncommitted changes; --include-dirty takes them along";
+        self.warnings.iter().map(String::as_str).chain(self.left_changes.then_some(left)).collect()
+    }
 }
 
 /// Checks everything that can be checked, and only then stores the task and starts its supervisor.
@@ -50,18 +60,19 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
     let mut start = repo.start_point(new.base.as_deref())?;
     let installed = settings.installed_agent(new.agent.as_deref())?;
     settings.pin_agent(&installed);
-    let mut notes = Vec::new();
+    let mut warnings = Vec::new();
     let max_cost = new.max_cost.or(settings.max_cost).map(|usd| Money::from_usd(usd.0));
     if max_cost.is_some() && installed.agent.pricing == Pricing::Never {
         let blind = format!("{} reports no cost, so a cost limit cannot stop it", installed.agent.title);
         if new.max_cost.is_some() {
             return Err(user_error(blind, "Use --max-tokens instead."));
         }
-        notes.push(format!("{blind}; use --max-tokens"));
+        warnings.push(format!("{blind}; use --max-tokens"));
     }
     if max_cost.is_some() && installed.agent.pricing == Pricing::PerResponseWithKey {
         let title = installed.agent.title;
-        notes.push(format!("without an API key, {title} reports cost only when a run ends; --max-tokens acts sooner"));
+        warnings
+            .push(format!("without an API key, {title} reports cost only when a run ends; --max-tokens acts sooner"));
     }
     let after = new.after.iter().map(|name| dependency(context, &repo.main, name)).collect::<Result<_>>()?;
     if new.include_dirty {
@@ -104,12 +115,8 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
     lock.into_iter().try_for_each(|lock| keeper::spawn(home, task.id, lock))?;
 
     // Asked last, because in a big repository it is slow and the task need not wait for it.
-    if !new.include_dirty && new.base.is_none() && repo.has_uncommitted_changes().unwrap_or(false) {
-        notes.push(
-            "the task starts without this checkout's uncommitted changes; --include-dirty takes them along".into(),
-        );
-    }
-    Ok(Started { task, notes })
+    let left_changes = !new.include_dirty && new.base.is_none() && repo.has_uncommitted_changes().unwrap_or(false);
+    Ok(Started { task, warnings, left_changes })
 }
 
 /// Refuses one more unfinished task past the limit.

@@ -24,14 +24,17 @@ pub fn finished(model: &mut Model, purpose: Purpose, outcome: Result<Outcome, Pr
             succeed(model, purpose, String::new());
             report(model, "Done", vec![Tone::Plain.says(text)]);
         }
-        (Ok(Outcome::Started { row, notes }), own) => {
+        (Ok(Outcome::Started { row, warnings, left_changes }), own) => {
             let (title, awaited) = (format!("Started {}", row.name), own.is_some());
             succeed(model, purpose, title.clone());
             if awaited {
                 select_new(model, row);
             }
-            if !notes.is_empty() {
-                report(model, &title, notes.into_iter().map(|note| Tone::Warn.says(note)).collect());
+            if left_changes {
+                model.notice = Some(Tone::Warn.says(format!("{title}, without your uncommitted changes")));
+            }
+            if !warnings.is_empty() {
+                report(model, &title, warnings.into_iter().map(|warning| Tone::Warn.says(warning)).collect());
             }
         }
         (Ok(Outcome::Blocked(task, blocked)), own) => {

@@ -181,3 +181,14 @@ fn a_newer_or_damaged_store_is_refused_untouched() {
         assert_eq!(std::fs::read(&path).unwrap(), content);
     }
 }
+
+#[test]
+fn the_files_that_init_writes_are_no_uncommitted_changes() {
+    let world = World::new();
+    world.commit(".gitignore", ".env\n");
+    std::fs::write(world.repo.join(".env"), "KEY=dummy").unwrap();
+    world.ok(&["init"]);
+    world.ok(&["trust"]);
+    assert_eq!(world.git(&["status", "--porcelain"]).lines().count(), 2);
+    assert_eq!(text(&world.output(&["run", "Start clean"]).stderr), "");
+}

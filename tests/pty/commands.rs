@@ -106,3 +106,13 @@ fn viewing_writes_nothing() {
     world.ok(&["status", "done"]);
     assert!(before == stored());
 }
+
+#[test]
+fn uncommitted_changes_that_stay_behind_are_mentioned_without_a_dialog() {
+    let world = World::new();
+    std::fs::write(world.repo.join("README.md"), "draft").unwrap();
+    let mut screen = open(&world, &[]);
+    screen.send("nGreet\r");
+    let started = screen.see("Started greet, without your uncommitted changes");
+    assert!(!started.contains("esc close"), "{started}");
+}

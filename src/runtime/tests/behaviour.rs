@@ -38,7 +38,7 @@ fn typed_text_is_kept_until_its_command_succeeds() {
     bench.find("disk full");
     assert_eq!(bench.keys("\x1bn\r"), start);
     let new = Timeline::queued(2, "one-two");
-    let started = Outcome::Started { row: new.task.row(), notes: Vec::new() };
+    let started = Outcome::Started { row: new.task.row(), warnings: Vec::new(), left_changes: false };
     bench.engine.source.timelines.push(new);
     finish(&mut bench, Ok(started));
     assert_eq!(selected(&bench), 2);

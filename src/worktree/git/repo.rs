@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Git;
 use super::call::to_path;
+use super::private::INCLUDE_FILE;
 use crate::config::REPOSITORY_FILE;
 use crate::error::user_error;
 
@@ -85,9 +86,10 @@ impl Repo {
         Ok(StartPoint { commit, target: name.strip_prefix("refs/heads/").map(str::to_owned) })
     }
 
-    /// Untracked files count.
+    /// Untracked files count. Worktend's own two do not, since they are read from the checkout.
     pub fn has_uncommitted_changes(&self) -> Result<bool> {
-        Ok(!self.git().call(["status", "--porcelain", "--untracked-files=normal"]).bytes()?.is_empty())
+        let (git, own) = (self.git(), [REPOSITORY_FILE, INCLUDE_FILE].map(|file| format!(":!/{file}")));
+        Ok(!git.call(["status", "--porcelain", "--untracked-files=normal", "--"]).args(own).bytes()?.is_empty())
     }
 
     /// A commit on `parent` with the checkout's uncommitted changes and untracked files, or `parent` if there are none.
