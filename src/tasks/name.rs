@@ -21,11 +21,15 @@ pub fn check(name: &str) -> Result<()> {
     ))
 }
 
-/// The prompt's first few plain words. Tokens with digits or symbols, which may be secrets, are left out.
+/// The prompt's first few plain words and names from code. Tokens with digits or other symbols, which may be secrets,
+/// are left out.
 pub fn from_prompt(prompt: &str) -> String {
-    let words = prompt.split_whitespace().take(64).map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-    let is_plain = |word: &&str| word.graphemes(true).all(|letter| letter.starts_with(char::is_alphabetic));
-    let plain = words.filter(|word| !word.is_empty()).filter(is_plain);
+    let is_word = |part: &str| part.graphemes(true).all(|letter| letter.starts_with(char::is_alphabetic));
+    let plain = prompt.split_whitespace().take(64).filter_map(|token| {
+        let token = token.trim_matches(|c: char| !c.is_alphanumeric()).split('(').next()?.replace(['\'', '’'], "");
+        let parts: Vec<_> = token.split(['.', '_', '-', ':']).filter(|part| !part.is_empty()).collect();
+        (!parts.is_empty() && parts.iter().copied().all(is_word)).then(|| parts.join("-"))
+    });
     let joined = plain.take(DEFAULT_WORDS).collect::<Vec<_>>().join("-").to_lowercase();
     let name: String = joined.chars().take(DEFAULT_CHARS).collect();
     match name.trim_matches('-') {
@@ -43,6 +47,7 @@ mod tests {
         for (prompt, name) in [
             ("Fix the failing test, then commit", "fix-the-failing-test"),
             ("--help me: use sk-4f9a_KEY in src/a.rs", "help-me-use-in"),
+            ("Add Job.max_runs(n), don't wait", "add-job-max-runs-dont-wait"),
             ("修复 登录", "修复-登录"),
             ("हिन्दी में लिखो", "हिन्दी-में-लिखो"),
             ("$(1) @2", "task"),
