@@ -65,9 +65,9 @@ pub enum Action {
         /// The model, as the agent names it
         #[arg(long)]
         model: Option<String>,
-        /// Start from the checkout's uncommitted changes, such as the session's own
+        /// Start without the checkout's uncommitted changes, which may be the session's own
         #[arg(long)]
-        include_dirty: bool,
+        without_dirty: bool,
         /// A command that must pass on the result before the task is Done
         #[arg(long, value_name = "COMMAND")]
         verify: Option<String>,
@@ -183,13 +183,20 @@ fn sum_json(sum: &Sum) -> Value {
     })
 }
 
-fn take(Action::Take { session, prompt, name, model, include_dirty, verify }: Action) -> Result<()> {
+fn take(Action::Take { session, prompt, name, model, without_dirty, verify }: Action) -> Result<()> {
     let context = Context::find()?;
     if !is_watching(&context)? {
         return Err(user_error(WATCHING_OFF, "Set it to true to take one up."));
     }
-    let new = NewTask { prompt: text_or_stdin(prompt)?, name, model, include_dirty, verify, ..NewTask::default() };
+    let new = NewTask {
+        prompt: text_or_stdin(prompt)?,
+        name,
+        model,
+        include_dirty: !without_dirty,
+        verify,
+        ..NewTask::default()
+    };
     let started = sessions::take_up(&context, &session, new, &Bar::default())?;
-    started.notes().iter().for_each(|note| exit::tell("note", note));
+    started.warnings.iter().for_each(|note| exit::tell("note", note));
     Ok(writeln!(std::io::stdout(), "{}", started.task.name())?)
 }

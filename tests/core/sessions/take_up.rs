@@ -28,6 +28,18 @@ fn an_ended_session_goes_on_in_a_new_worktree_and_counts_once() {
 }
 
 #[test]
+fn what_the_session_left_uncommitted_comes_along_unless_told_otherwise() {
+    for (flags, comes_along) in [(&[][..], true), (&["--without-dirty"], false)] {
+        let world = World::new();
+        recorded(&world, "pi");
+        std::fs::write(world.repo.join("begun.txt"), "half").unwrap();
+        world.ok(&[&["sessions", "take", "0001", PROMPT, "--name", "job"], flags].concat());
+        world.rest("job", 0);
+        assert_eq!(world.worktree("job").join("begun.txt").exists(), comes_along);
+    }
+}
+
+#[test]
 fn a_session_that_is_open_or_not_this_repositorys_is_refused() {
     let world = World::new();
     let (open, process) = (Claude::new(&world, "s-open"), StandIn::named(&world, "claude", &world.repo));
