@@ -27,7 +27,7 @@ pub use wrap::*;
 use crate::evidence::{Known, Moment, SafeText, TaskId, codes};
 use crate::lifecycle::{self, Refusal};
 use crate::progress::{State, Task};
-use crate::review::{Comment, DiffLine};
+use crate::review::{Comment, DiffLine, Strategy};
 use crate::sessions::Presence;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,6 +52,7 @@ pub struct Model {
     pub drafts: BTreeMap<Purpose, TextInput>,
     /// The outcome of the user's last command, until the next key.
     pub notice: Option<Paragraph>,
+    pub choices: Choices,
     pub mouse_released: bool,
     /// Comments on lines that are not sent yet.
     pub comments: BTreeMap<TaskId, Vec<Comment>>,
@@ -65,12 +66,23 @@ pub struct Model {
 pub struct Setup {
     /// The name of the repository that the screen was opened in.
     pub repo: Option<SafeText>,
+    /// Those that are installed.
+    pub agents: Vec<&'static str>,
     pub banner: Option<SafeText>,
     pub theme: Theme,
     pub reduced_motion: bool,
     pub notify: bool,
     pub watch_sessions: bool,
     pub opened: Moment,
+}
+
+/// What the dialogs let the user choose. The agent and the strategy stay chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Choices {
+    /// None if no agent is installed.
+    pub agent: Option<&'static str>,
+    pub include_dirty: bool,
+    pub strategy: Strategy,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -171,6 +183,7 @@ impl Model {
             Verb::Resume => lifecycle::resume(task, alive, policy).err(),
             Verb::Retry => lifecycle::retry(task, policy).err(),
             Verb::Attach => lifecycle::attach(task).err(),
+            Verb::Logs => None,
             Verb::Merge if task.state() != State::Done => return Some("Only a task that is Done can be merged"),
             Verb::Merge | Verb::Discard | Verb::CopyPath => task.worktree_removed.then_some(Refusal::Discarded),
         };

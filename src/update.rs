@@ -1,6 +1,7 @@
 //! The screen's transitions.
 
 mod actions;
+mod choices;
 mod data;
 mod dialogs;
 mod edit;

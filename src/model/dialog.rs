@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::{Scope, TextInput, Tone, wrap};
 use crate::evidence::{SafeText, TaskId, WaitId};
-use crate::review::{Blocked, DiffLine, Strategy};
+use crate::review::{Blocked, DiffLine};
 
 /// What a dialog is for. It names its task and its request, so it acts on nothing else, whatever changes beneath.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +20,7 @@ pub enum Purpose {
     Resume(TaskId),
     Retry(TaskId),
     Attach(TaskId),
+    Logs(TaskId),
     /// On this row of the Diff.
     Comment(TaskId, usize),
     SendComments(TaskId),
@@ -39,8 +40,11 @@ impl Purpose {
     pub fn scopes(self) -> &'static [Scope] {
         use Purpose::*;
         match self {
-            Help | Report | Proposals => &[Scope::Reading, Scope::Move],
-            NewTask | TakeUp | Say(_) | Instruct => &[Scope::Typing],
+            Help | Report | Logs(_) | Proposals => &[Scope::Reading, Scope::Move],
+            NewTask => &[Scope::Typing, Scope::ChoosingAgent, Scope::ChoosingStart],
+            TakeUp => &[Scope::Typing, Scope::ChoosingStart],
+            Instruct => &[Scope::Typing, Scope::ChoosingAgent],
+            Say(_) => &[Scope::Typing],
             Question(..) => &[Scope::Replying, Scope::Typing],
             Comment(..) => &[Scope::Commenting, Scope::Typing],
             Merge(_) => &[Scope::Merging, Scope::Typing],
@@ -78,11 +82,9 @@ impl Tone {
 pub enum Matter {
     Nothing,
     Line(SafeText, DiffLine),
+    /// For the agent, or for a commit.
     Message(String),
     Session(SafeText),
-    Strategy(Strategy),
-    /// With its commit message.
-    Merge(Strategy, String),
     Blocked(Blocked),
     Files(Vec<String>),
     /// A file, and the first and last line to edit unless it is all of it.
@@ -148,7 +150,7 @@ impl Dialog {
     }
 
     pub fn set_body(&mut self, body: Vec<Paragraph>) {
-        (self.body, self.rows, self.busy) = (body, None, false);
+        (self.body, self.rows) = (body, None);
     }
 
     /// Shown above the body, in place of the one before.

@@ -17,6 +17,8 @@ pub enum Scope {
     Approving,
     Typing,
     Replying,
+    ChoosingAgent,
+    ChoosingStart,
     Diff,
     Commenting,
     Merging,
@@ -63,6 +65,8 @@ pub enum Action {
     NextFile,
     PreviousFile,
     NextStrategy,
+    NextAgent,
+    ToggleDirty,
     Mark,
     Task(Verb),
     Submit,
@@ -84,6 +88,7 @@ pub enum Verb {
     Merge,
     Discard,
     Attach,
+    Logs,
     CopyPath,
 }
 
@@ -134,6 +139,7 @@ pub const BINDINGS: &[Binding] = {
         bind(Task, "r", A::Task(V::Resume), "resume", "Continue in the same session"),
         bind(Task, "R", A::Task(V::Retry), "retry", "Start over in a new session"),
         bind(Task, "D", A::Task(V::Discard), "discard", "Save its work under a ref and remove its worktree"),
+        bind(Task, "L", A::Task(V::Logs), "logs", "Show the end of what setup, verify and the agent printed"),
         bind(Task, "t", A::Task(V::Attach), "", "Attach: take over in the agent's own interface"),
         bind(Task, "y", A::Task(V::CopyPath), "", "Copy the path of its worktree"),
 
@@ -167,8 +173,8 @@ pub const BINDINGS: &[Binding] = {
         bind(Approving, "esc q ctrl-c", A::Close, "later", "Answer later"),
 
         bind(Including, "y", A::Submit, "include", "Merge with the late changes"),
-        bind(Including, "n", A::Deny, "leave out", "Merge without them"),
-        bind(Including, "esc q ctrl-c", A::Close, "close", "Merge nothing"),
+        bind(Including, "l", A::Deny, "leave out", "Merge without them"),
+        bind(Including, "esc n q ctrl-c", A::Close, "close", "Merge nothing"),
 
         bind(ChoosingFile, "enter", A::Submit, "choose", "Choose the file"),
         bind(ChoosingFile, "esc ctrl-c", A::Close, "close", "Close"),
@@ -183,6 +189,8 @@ pub const BINDINGS: &[Binding] = {
         bind(Commenting, "enter", A::Submit, "keep", "Keep the comment"),
         bind(Merging, "enter", A::Submit, "merge", "Merge"),
         bind(Merging, "tab", A::NextStrategy, "strategy", "Squash, merge or rebase"),
+        bind(ChoosingAgent, "tab", A::NextAgent, "agent", "Choose another agent"),
+        bind(ChoosingStart, "ctrl-t", A::ToggleDirty, "dirty", "Take your uncommitted changes along, or leave them"),
         bind(Typing, "enter", A::Submit, "send", "Send it"),
         bind(Typing, "esc ctrl-c", A::Close, "close", "Close, keeping what you typed"),
         bind(Typing, "ctrl-j alt-enter shift-enter", A::NewLine, "new line", "Start a new line"),

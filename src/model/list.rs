@@ -1,10 +1,10 @@
 //! The list: the tasks, then the watched sessions; which of them pass the filter; and the selection.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::TextInput;
+use super::{Clash, TextInput};
 use crate::evidence::{SafeText, TaskId};
-use crate::progress::Row;
+use crate::progress::{Attention, Row};
 use crate::sessions::Watched;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +42,7 @@ pub struct TaskList {
     needing: usize,
     unmerged: usize,
     orphans: BTreeSet<TaskId>,
+    clashes: BTreeMap<TaskId, Clash>,
     pub loaded: Loaded,
     selection: Option<Selection>,
     pub top: usize,
@@ -51,7 +52,12 @@ pub struct TaskList {
 impl TaskList {
     /// An unread list that keeps the selection and the filter.
     pub fn emptied(&self) -> Self {
-        Self { selection: self.selection.clone(), filter: self.filter.clone(), ..Self::default() }
+        Self {
+            selection: self.selection.clone(),
+            filter: self.filter.clone(),
+            clashes: self.clashes.clone(),
+            ..Self::default()
+        }
     }
 
     pub fn total(&self) -> usize {
@@ -145,6 +151,18 @@ impl TaskList {
     /// Why a task needs its user, in a word.
     pub fn need(&self, row: &Row) -> Option<&'static str> {
         row.attention.map(|attention| attention.as_str()).or(self.orphans.contains(&row.id).then_some("orphaned"))
+    }
+
+    /// It takes the place of `review`. A more pressing need comes first.
+    pub fn clash(&self, row: &Row) -> Option<Clash> {
+        let is_free = !row.is_put_away() && (row.attention == Some(Attention::Review) || self.need(row).is_none());
+        self.clashes.get(&row.id).copied().filter(|_| is_free)
+    }
+
+    pub fn set_clashes(&mut self, clashes: BTreeMap<TaskId, Clash>) {
+        let before = std::mem::replace(&mut self.clashes, clashes);
+        // Merged again, since the filter may now take them or not.
+        self.merge(before.keys().chain(self.clashes.keys()).filter_map(|id| self.row(*id).cloned()).collect());
     }
 
     pub fn set_orphans(&mut self, orphans: BTreeSet<TaskId>) {
@@ -251,7 +269,9 @@ impl TaskList {
 
     fn passes(&self, row: &Row, lowercase_words: &str) -> bool {
         let (standing, need) = (row.standing.map_or("", |standing| standing.as_str()), self.need(row).unwrap_or(""));
-        let columns = [row.name.as_str(), row.agent.as_str(), row.repo.as_str(), row.phase.as_str(), standing, need];
+        let clash = self.clash(row).map_or("", Clash::as_str);
+        let columns =
+            [row.name.as_str(), row.agent.as_str(), row.repo.as_str(), row.phase.as_str(), standing, need, clash];
         has_words(&columns, lowercase_words)
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crossterm::event::Event;
 
-use super::{Page, Purpose};
+use super::{Choices, Page, Purpose};
 use crate::evidence::{Answer, Moment, SafeText, TaskId, WaitId};
 use crate::progress::{Row, Task};
 use crate::review::{Blocked, Diff, Late, Outlook, Strategy};
@@ -50,8 +50,8 @@ pub enum Command {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Job {
-    Start(String),
-    TakeUp { session: SafeText, prompt: String },
+    Start(String, Choices),
+    TakeUp { session: SafeText, prompt: String, include_dirty: bool },
     Say(TaskId, String),
     ReadRequest(TaskId, WaitId),
     Answer(TaskId, WaitId, Answer),
@@ -59,6 +59,7 @@ pub enum Job {
     Resume(TaskId),
     Retry(TaskId),
     Attach(TaskId),
+    ReadLogs(TaskId),
     ReadMergeMessage(TaskId),
     Merge { task: TaskId, strategy: Strategy, message: String, late: Late },
     HandOver(TaskId, Blocked),
@@ -66,7 +67,7 @@ pub enum Job {
     Clean { dry_run: bool },
     ListFiles,
     ReadFile(String),
-    Edit { file: String, lines: Option<(usize, usize)>, instruction: String },
+    Edit { file: String, lines: Option<(usize, usize)>, instruction: String, agent: Option<&'static str> },
     Proposals,
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::Problem;
-use crate::evidence::{Moment, Seq, TaskId};
+use crate::evidence::{Moment, SafeText, Seq, TaskId, codes};
 use crate::progress::Task;
 use crate::review::{Diff, DiffLine, FileDiff, Outlook};
 
@@ -68,15 +68,28 @@ impl Review {
         self.file_of(row)?.hunks.get(hunk as usize)?.lines.get(line as usize)
     }
 
-    /// The cursor stays at its place in its file, however the files above it have grown.
+    /// The row that a line of an earlier diff has now: of those that read the same, the nearest.
+    pub fn find(&self, path: &SafeText, line: &DiffLine) -> Option<usize> {
+        let text = line.text();
+        let alike = (0..self.rows.len()).filter(|row| self.file_of(*row).is_some_and(|file| file.path == *path));
+        let alike = alike
+            .filter_map(|row| Some((row, self.line_of(row).filter(|it| it.kind == line.kind && it.text() == text)?)));
+        // Numbers in the base never move.
+        let distance = |it: &DiffLine| (it.old != line.old, it.new.unwrap_or(0).abs_diff(line.new.unwrap_or(0)));
+        alike.min_by_key(|(_, it)| distance(it)).map(|(row, _)| row)
+    }
+
+    /// The cursor stays on its line or, if that is gone, at its place in its file.
     pub fn replace(&mut self, diff: Result<Diff, Problem>) {
         let file_start = self.rows.iter().take(self.cursor + 1).rposition(|row| matches!(row, DiffRow::File(_)));
         let path = file_start.and_then(|start| self.file_of(start)).map(|file| file.path.clone());
+        let line = self.line_of(self.cursor).cloned();
         self.diff = Some(diff);
         self.rows = rows_of(self.files());
-        let new_start =
-            (0..self.rows.len()).find(|row| self.file_of(*row).is_some_and(|file| Some(&file.path) == path.as_ref()));
-        let moved = file_start.zip(new_start).map_or(0, |(old, new)| new as isize - old as isize);
+        let same_line = path.as_ref().zip(line).and_then(|(path, line)| Some((self.cursor, self.find(path, &line)?)));
+        let is_in_file = |row: &usize| self.file_of(*row).is_some_and(|file| Some(&file.path) == path.as_ref());
+        let same_place = || file_start.zip((0..self.rows.len()).find(is_in_file));
+        let moved = same_line.or_else(same_place).map_or(0, |(old, new)| new as isize - old as isize);
         let last = self.rows.len().saturating_sub(1);
         [self.cursor, self.top] = [self.cursor, self.top].map(|row| row.saturating_add_signed(moved).min(last));
     }
@@ -133,6 +146,14 @@ pub enum Staleness {
     Stale,
 }
 
+codes! {
+    /// That a task no longer merges, or changes the same files as another.
+    Clash {
+        Conflict = "conflict",
+        Overlap = "overlap",
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outlooks {
     pub by_repo: BTreeMap<PathBuf, Vec<Outlook>>,
@@ -143,6 +164,14 @@ pub struct Outlooks {
 impl Outlooks {
     pub fn of(&self, task: TaskId) -> Option<&Outlook> {
         self.by_repo.values().flatten().find(|outlook| outlook.task == task)
+    }
+
+    pub fn clashes(&self) -> BTreeMap<TaskId, Clash> {
+        let clash = |outlook: &Outlook| match outlook.has_conflicts() {
+            true => Some((outlook.task, Clash::Conflict)),
+            false => (!outlook.overlaps.is_empty()).then_some((outlook.task, Clash::Overlap)),
+        };
+        self.by_repo.values().flatten().filter_map(clash).collect()
     }
 
     pub fn age(&mut self, staleness: Staleness) {

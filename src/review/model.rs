@@ -113,6 +113,10 @@ pub struct Overlap {
 }
 
 impl Outlook {
+    pub fn has_conflicts(&self) -> bool {
+        self.conflicts.as_ref().is_some_and(|files| !files.is_empty())
+    }
+
     pub fn lines(&self) -> Vec<SafeText> {
         let merges = self.conflicts.iter().map(|files| match files.is_empty() {
             true => "merges cleanly".to_owned(),

@@ -46,9 +46,19 @@ pub fn preview(context: &Context, path: &str) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-pub fn edit(context: &Context, file: &str, lines: Option<(usize, usize)>, instruction: &str) -> Result<String> {
-    let lines = lines.map(|(first, last)| format!("--lines={first}:{last}"));
-    run(context, ["edit"].into_iter().chain(lines.as_deref()).chain(["--", file, instruction]))
+pub fn edit(
+    context: &Context,
+    file: &str,
+    lines: Option<(usize, usize)>,
+    instruction: &str,
+    agent: Option<&str>,
+) -> Result<String> {
+    let flags =
+        [lines.map(|(first, last)| format!("--lines={first}:{last}")), agent.map(|name| format!("--agent={name}"))];
+    run(
+        context,
+        ["edit"].into_iter().chain(flags.iter().flatten().map(String::as_str)).chain(["--", file, instruction]),
+    )
 }
 
 pub fn proposals(context: &Context) -> Result<String> {

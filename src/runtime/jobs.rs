@@ -4,20 +4,31 @@ use anyhow::{Context as _, Result};
 
 use super::edit_turns;
 use crate::evidence::TaskId;
-use crate::model::{Job, Outcome, Problem, Survey, Surveyed};
+use crate::home::open_private;
+use crate::model::{Choices, Job, Outcome, Problem, Survey, Surveyed};
 use crate::review::{self, MergeOptions, Step};
 use crate::sessions;
 use crate::store::{Reader, Text};
+use crate::supervisor::output_since;
 use crate::tasks::{self, Context, NewTask, Started};
 
 pub fn run(context: &Context, job: Job, step: &mut dyn FnMut(Step)) -> Result<Outcome> {
     let done = |words: &'static str| move |_| Outcome::Done(words.to_owned());
-    let new = |prompt| NewTask { prompt, ..NewTask::default() };
+    let new = |prompt, include_dirty| NewTask { prompt, include_dirty, ..NewTask::default() };
     let started =
         |Started { task, warnings, left_changes }| Outcome::Started { row: task.row(), warnings, left_changes };
     match job {
-        Job::Start(prompt) => tasks::start(context, new(prompt)).map(started),
-        Job::TakeUp { session, prompt } => sessions::take_up(context, session.as_str(), new(prompt), &()).map(started),
+        Job::Start(prompt, Choices { agent, include_dirty, .. }) => {
+            tasks::start(context, NewTask { agent: agent.map(str::to_owned), ..new(prompt, include_dirty) })
+                .map(started)
+        }
+        Job::TakeUp { session, prompt, include_dirty } => {
+            sessions::take_up(context, session.as_str(), new(prompt, include_dirty), &()).map(started)
+        }
+        Job::ReadLogs(task) => {
+            let end = output_since(&open_private(&context.home.log(task))?, 0)?;
+            Ok(Outcome::Body(if end.is_empty() { "Nothing has been logged.".to_owned() } else { end }))
+        }
         Job::ReadRequest(task, wait) => {
             let request = Reader::open(&context.home)?.context("the store is gone")?.text(task, Text::Request(wait))?;
             request.map(Outcome::Body).context("the store lacks the text of this request")
@@ -44,8 +55,8 @@ pub fn run(context: &Context, job: Job, step: &mut dyn FnMut(Step)) -> Result<Ou
         }
         Job::ListFiles => Ok(Outcome::Files(edit_turns::files(context))),
         Job::ReadFile(path) => edit_turns::preview(context, &path).map(|text| Outcome::File { path, text }),
-        Job::Edit { file, lines, instruction } => {
-            edit_turns::edit(context, &file, lines, &instruction).map(Outcome::Done)
+        Job::Edit { file, lines, instruction, agent } => {
+            edit_turns::edit(context, &file, lines, &instruction, agent).map(Outcome::Done)
         }
         Job::Proposals => edit_turns::proposals(context).map(Outcome::Done),
     }

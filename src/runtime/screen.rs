@@ -12,9 +12,10 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::{Engine, Terminal, block_on, editor, jobs, theme_from_environment};
+use crate::agents::AGENTS;
 use crate::config::Settings;
 use crate::evidence::{SafeText, TaskId};
-use crate::model::{Command, Job, Model, Msg, Problem, Purpose, Setup};
+use crate::model::{Choices, Command, Job, Model, Msg, Problem, Purpose, Setup};
 use crate::platform::{self, Marker};
 use crate::review::Step;
 use crate::store::Doorbell;
@@ -52,7 +53,10 @@ pub fn open(context: Context, options: Options) -> Result<()> {
 
 pub fn first_model(context: &Context, Options { all, select, banner }: Options) -> Result<Model> {
     let (settings, now) = (Settings::load_for_viewing(&context.home, context.settings_folder())?, platform::now());
+    let installed = |name| settings.installed_agent(name).ok().map(|installed| installed.agent.name);
+    let choices = Choices { agent: installed(None), ..Choices::default() };
     let setup = Setup {
+        agents: AGENTS.iter().filter_map(|agent| installed(Some(agent.name))).collect(),
         repo: context.repo_path().map(|repo| SafeText::label(&repo.file_name().unwrap_or_default().to_string_lossy())),
         banner: banner.map(|banner| SafeText::new(&banner.replace('\n', " "))),
         theme: theme_from_environment(),
@@ -61,7 +65,7 @@ pub fn first_model(context: &Context, Options { all, select, banner }: Options) 
         watch_sessions: settings.watch_sessions,
         opened: now,
     };
-    let mut model = Model { all: all || setup.repo.is_none(), setup, now, ..Model::default() };
+    let mut model = Model { all: all || setup.repo.is_none(), setup, choices, now, ..Model::default() };
     select.into_iter().for_each(|id| model.list.select(id));
     Ok(model)
 }

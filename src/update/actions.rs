@@ -52,7 +52,7 @@ pub fn perform(model: &mut Model, action: Action) -> Option<Command> {
         Action::Task(verb) => return verbs::begin(model, verb),
         // These belong to dialogs.
         Action::Submit | Action::AllowAgain | Action::Deny | Action::NewLine | Action::OpenEditor => {}
-        Action::NextStrategy | Action::Mark | Action::Close => {}
+        Action::NextStrategy | Action::NextAgent | Action::ToggleDirty | Action::Mark | Action::Close => {}
     }
     None
 }

@@ -1,14 +1,15 @@
 //! An open dialog: its keys, and the command that it leads to.
 
-use super::{edit, review};
+use super::{choices, edit, review};
 use crate::evidence::Answer;
-use crate::model::{Action, Command, Dialog, Job, Matter, Model, Pick, Purpose, TextInput};
-use crate::review::{Late, Strategy};
+use crate::model::{Action, Choices, Command, Dialog, Job, Matter, Model, Pick, Purpose, TextInput};
+use crate::review::Late;
 use crate::view::layout::dialog_layout;
 
 pub fn open(model: &mut Model, mut dialog: Dialog) {
     dialog.input = model.drafts.get(&dialog.purpose).cloned().or(dialog.input);
     model.dialog = Some(dialog);
+    choices::show(model);
 }
 
 pub fn close(model: &mut Model) {
@@ -59,12 +60,12 @@ pub fn perform(model: &mut Model, action: Action) -> Option<Command> {
         (Action::NewLine, _) => dialog.input.as_mut()?.insert("\n"),
         (Action::OpenEditor, _) => return Some(Command::OpenEditor(dialog.input.as_ref()?.text().to_owned())),
         (Action::Mark, _) => pick(model, |pick| pick.mark = pick.mark.xor(Some(pick.at))),
-        (Action::NextStrategy, _) => review::next_strategy(dialog),
+        (Action::NextStrategy | Action::NextAgent | Action::ToggleDirty, _) => choices::change(model, action),
         (Action::Submit, Purpose::Quit) => return Some(Command::Quit),
         (Action::Submit, Purpose::Comment(task, _)) => review::keep_comment(model, task),
         (Action::Submit, Purpose::ChooseLines) => edit::ask_for_instruction(model),
         (_, purpose) => {
-            let job = job(dialog, action)?;
+            let job = job(dialog, action, model.choices)?;
             dialog.busy = true;
             return Some(Command::Run(purpose, job));
         }
@@ -72,13 +73,15 @@ pub fn perform(model: &mut Model, action: Action) -> Option<Command> {
     None
 }
 
-fn job(dialog: &Dialog, action: Action) -> Option<Job> {
+fn job(dialog: &Dialog, action: Action, choices: Choices) -> Option<Job> {
     use {Action::*, Purpose as For};
     let text = || Some(dialog.input.as_ref()?.text().to_owned()).filter(|text| !text.trim().is_empty());
-    let merge = |task, strategy: &Strategy, message, late| Job::Merge { task, strategy: *strategy, message, late };
+    let merge = |task, message, late| Job::Merge { task, strategy: choices.strategy, message, late };
     Some(match (dialog.purpose, action, &dialog.matter) {
-        (For::NewTask, Submit, _) => Job::Start(text()?),
-        (For::TakeUp, Submit, Matter::Session(id)) => Job::TakeUp { session: id.clone(), prompt: text()? },
+        (For::NewTask, Submit, _) => Job::Start(text()?, choices),
+        (For::TakeUp, Submit, Matter::Session(id)) => {
+            Job::TakeUp { session: id.clone(), prompt: text()?, include_dirty: choices.include_dirty }
+        }
         (For::Say(task), Submit, _) => Job::Say(task, text()?),
         (For::SendComments(task), Submit, Matter::Message(message)) => Job::Say(task, message.clone()),
         (For::Question(task, wait), Submit, _) => Job::Answer(task, wait, Answer::Text(text()?)),
@@ -89,16 +92,16 @@ fn job(dialog: &Dialog, action: Action) -> Option<Job> {
         (For::Resume(task), Submit, _) => Job::Resume(task),
         (For::Retry(task), Submit, _) => Job::Retry(task),
         (For::Attach(task), Submit, _) => Job::Attach(task),
-        (For::Merge(task), Submit, Matter::Strategy(strategy)) => merge(task, strategy, text()?, Late::Stop),
-        (For::IncludeLate(task), Submit | Deny, Matter::Merge(strategy, message)) => {
-            merge(task, strategy, message.clone(), if action == Submit { Late::Include } else { Late::Leave })
+        (For::Merge(task), Submit, _) => merge(task, text()?, Late::Stop),
+        (For::IncludeLate(task), Submit | Deny, Matter::Message(message)) => {
+            merge(task, message.clone(), if action == Submit { Late::Include } else { Late::Leave })
         }
         (For::HandOver(task), Submit, Matter::Blocked(blocked)) => Job::HandOver(task, blocked.clone()),
         (For::Discard(task), Submit, _) => Job::Discard(task),
         (For::Clean, Submit, _) => Job::Clean { dry_run: false },
         (For::ChooseFile, Submit, _) => Job::ReadFile(edit::chosen_file(dialog)?),
         (For::Instruct, Submit, Matter::Passage(file, lines)) => {
-            Job::Edit { file: file.clone(), lines: *lines, instruction: text()? }
+            Job::Edit { file: file.clone(), lines: *lines, instruction: text()?, agent: choices.agent }
         }
         _ => return None,
     })

@@ -47,8 +47,7 @@ pub fn ask_for_instruction(model: &mut Model) {
     let lines = pick.marked().map(|rows| (rows.start() + 1, rows.end() + 1));
     let title =
         lines.map_or(format!("Edit all of {file}"), |(first, last)| format!("Edit lines {first} to {last} of {file}"));
-    let body = vec![Tone::Muted.says("How should it change? You accept or reject each change afterwards.")];
-    let mut dialog = Dialog::new(Purpose::Instruct, title, body);
+    let mut dialog = Dialog::new(Purpose::Instruct, title, Vec::new());
     dialog.matter = Matter::Passage(file.clone(), lines);
     close(model);
     open(model, dialog);

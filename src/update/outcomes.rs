@@ -44,7 +44,10 @@ pub fn finished(model: &mut Model, purpose: Purpose, outcome: Result<Outcome, Pr
             }
             model.outlooks.age(Staleness::Stale);
         }
-        (Ok(Outcome::Body(text)), Some(dialog)) => dialog.set_body(vec![Tone::Plain.says(text.trim_end())]),
+        (Ok(Outcome::Body(text)), Some(dialog)) => {
+            dialog.set_body(vec![Tone::Plain.says(text.trim_end())]);
+            dialog.busy = false;
+        }
         (Ok(Outcome::Draft(text)), Some(dialog)) => {
             dialog.input =
                 dialog.input.take().filter(|typed| !typed.text().is_empty()).or(Some(TextInput::at_first_line(text)));
@@ -72,7 +75,9 @@ pub fn editor_closed(model: &mut Model, text: Result<String, Problem>) {
 fn succeed(model: &mut Model, purpose: Purpose, words: String) {
     model.dialog.take_if(|dialog| dialog.purpose == purpose);
     model.drafts.remove(&purpose);
-    if let Purpose::SendComments(task) | Purpose::Discard(task) = purpose {
+    if let Purpose::SendComments(task) | Purpose::Discard(task) | Purpose::Merge(task) | Purpose::IncludeLate(task) =
+        purpose
+    {
         model.comments.remove(&task);
     }
     model.notice = (!words.is_empty()).then(|| Tone::Good.says(words));

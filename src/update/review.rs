@@ -4,7 +4,7 @@ use super::actions::tell;
 use super::dialogs::{close, open};
 use crate::evidence::TaskId;
 use crate::model::{Command, Dialog, DiffRow, Job, Matter, Model, Paragraph, Purpose, Review, TextInput, Tone};
-use crate::review::{Blocked, Comment, Strategy, comments_message};
+use crate::review::{Blocked, Comment, comments_message};
 use crate::view::diff::{row_at, top_to_show};
 use crate::view::layout::layout;
 use crate::view::wording::counted;
@@ -74,7 +74,18 @@ pub fn keep_comment(model: &mut Model, task: TaskId) {
     let comments = model.comments.entry(task).or_default();
     comments.retain(|comment| (&comment.path, &comment.line) != (&path, &line));
     comments.extend((!input.text().trim().is_empty()).then(|| Comment { path, line, text: input.text().to_owned() }));
+    follow_lines(model);
     move_cursor(model, 0);
+}
+
+/// Keeps each comment on its line as the agent moves that.
+pub fn follow_lines(model: &mut Model) {
+    let Some(shown) = &model.shown else { return };
+    for comment in model.comments.get_mut(&shown.task.id).into_iter().flatten() {
+        if let Some(now) = shown.review.find(&comment.path, &comment.line).and_then(|row| shown.review.line_of(row)) {
+            comment.line = now.clone();
+        }
+    }
 }
 
 pub fn send_comments(model: &mut Model) {
@@ -94,30 +105,15 @@ pub fn begin_merge(model: &mut Model) -> Option<Command> {
     let task = &model.shown.as_ref()?.task;
     let (id, target) = (task.id, task.spec.target.as_deref().unwrap_or("its target"));
     let mut dialog = Dialog::new(Purpose::Merge(id), format!("Merge {} into {target}", task.name()), Vec::new());
-    set_strategy(&mut dialog, Strategy::default());
+    let conflicts = model.outlooks.of(id).filter(|outlook| outlook.has_conflicts());
+    let conflicts =
+        conflicts.map(|outlook| format!("It {}. Merging offers to hand that to the agent.", outlook.lines()[0]));
+    let unsent = Some(model.comments_on(id).len() as u64).filter(|count| *count > 0);
+    let unsent = unsent.map(|count| format!("Merging drops {} that you have not sent.", counted(count, "comment")));
+    dialog.set_problem([conflicts, unsent].into_iter().flatten().map(|warning| Tone::Warn.says(warning)).collect());
     dialog.busy = true;
     open(model, dialog);
     Some(Command::Run(Purpose::Merge(id), Job::ReadMergeMessage(id)))
-}
-
-const STRATEGIES: [(Strategy, &str); 3] = [
-    (Strategy::Squash, "Squash: one commit with the whole change"),
-    (Strategy::Merge, "Merge: the task's commits, and a merge commit"),
-    (Strategy::Rebase, "Rebase: the task's commits, on top of the target"),
-];
-
-pub fn next_strategy(dialog: &mut Dialog) {
-    let at = STRATEGIES.iter().position(|(strategy, _)| dialog.matter == Matter::Strategy(*strategy));
-    set_strategy(dialog, STRATEGIES[at.map_or(0, |at| (at + 1) % STRATEGIES.len())].0);
-}
-
-fn set_strategy(dialog: &mut Dialog, chosen: Strategy) {
-    let choice = |(strategy, words)| match strategy == chosen {
-        true => Tone::Accent.says(format!("(x) {words}")),
-        false => Tone::Muted.says(format!("( ) {words}")),
-    };
-    dialog.matter = Matter::Strategy(chosen);
-    dialog.set_body(STRATEGIES.map(choice).into_iter().chain([Tone::Plain.says("\nCommit message:")]).collect());
 }
 
 pub fn explain(blocked: &Blocked) -> Vec<Paragraph> {
@@ -129,12 +125,12 @@ pub fn explain(blocked: &Blocked) -> Vec<Paragraph> {
 pub fn blocked(model: &mut Model, task: TaskId, blocked: Blocked) {
     let Some(dialog) = &mut model.dialog else { return };
     let mut body = explain(&blocked);
-    let (purpose, title, offer, matter) = match (&blocked, &dialog.matter, &dialog.input) {
-        (Blocked::LateChanges(_), Matter::Strategy(strategy), Some(message)) => (
+    let (purpose, title, offer, matter) = match (&blocked, &dialog.input) {
+        (Blocked::LateChanges(_), Some(message)) => (
             Purpose::IncludeLate(task),
             "Include the late changes?",
             "They may be your own. Included, they are verified first. Left out, they stay in the worktree.",
-            Matter::Merge(*strategy, message.text().to_owned()),
+            Matter::Message(message.text().to_owned()),
         ),
         _ if blocked.is_for_agent() => (
             Purpose::HandOver(task),

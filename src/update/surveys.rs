@@ -25,7 +25,9 @@ fn diff(model: &mut Model) -> Option<Survey> {
 fn outlook(model: &mut Model) -> Option<Survey> {
     let (repo, outlooks) = (&model.shown.as_ref()?.task.spec.repo, &mut model.outlooks);
     if !model.list.is_complete() || model.list.unmerged() > MOST_COMPARED {
-        outlooks.by_repo.clear();
+        if !std::mem::take(&mut outlooks.by_repo).is_empty() {
+            model.list.set_clashes(Default::default());
+        }
         return None;
     }
     let is_due = match outlooks.staleness {
@@ -50,10 +52,12 @@ pub fn arrived(model: &mut Model, surveyed: Surveyed) {
             if let Some(shown) = model.shown.as_mut().filter(|shown| shown.task.id == task) {
                 shown.review.replace(diff);
             }
+            super::review::follow_lines(model);
         }
         Surveyed::Outlook(repo, outlooks) => {
             model.outlooks.errand.end(model.now);
             model.outlooks.by_repo.insert(repo, outlooks);
+            model.list.set_clashes(model.outlooks.clashes());
         }
     }
 }

@@ -9,8 +9,8 @@ use crate::progress::Task;
 
 pub fn new_task(model: &mut Model) {
     let Some(repo) = &model.setup.repo else { return tell(model, "Open Worktend in a repository to start a task") };
-    let body = vec![Tone::Muted.says("What should the agent do? It works in a worktree of its own.")];
-    open(model, Dialog::new(Purpose::NewTask, format!("New task in {repo}"), body));
+    model.choices.include_dirty = false;
+    open(model, Dialog::new(Purpose::NewTask, format!("New task in {repo}"), Vec::new()));
 }
 
 pub fn clean(model: &mut Model) -> Command {
@@ -22,10 +22,11 @@ pub fn clean(model: &mut Model) -> Command {
 
 /// It asks first only when something would be lost.
 pub fn quit(model: &mut Model) -> Option<Command> {
-    let loss = if model.comments.values().any(|comments| !comments.is_empty()) {
-        "Comments that you have not sent would be lost."
+    let loss = if let Some((task, _)) = model.comments.iter().find(|(_, comments)| !comments.is_empty()) {
+        let name = model.list.row(*task).map_or("another task", |row| row.name.as_str());
+        format!("Comments on {name} that you have not sent would be lost.")
     } else if model.jobs_running > 0 {
-        "A command is still running. A merge that is verifying would be stopped, and would land nothing."
+        "A command is still running. A merge that is verifying would be stopped, and would land nothing.".to_owned()
     } else {
         return Some(Command::Quit);
     };
@@ -39,9 +40,9 @@ pub fn begin(model: &mut Model, verb: Verb) -> Option<Command> {
         return None;
     }
     if let Some(session) = model.list.selected_session() {
-        let body =
-            vec![Tone::Muted.says("The session goes on as a task, in a new worktree. What should the agent do next?")];
-        let mut dialog = Dialog::new(Purpose::TakeUp, format!("Take up {}", session.name()), body);
+        // The session remembers the edits that it left uncommitted.
+        model.choices.include_dirty = true;
+        let mut dialog = Dialog::new(Purpose::TakeUp, format!("Take up {}", session.name()), Vec::new());
         dialog.matter = Matter::Session(session.id.clone());
         open(model, dialog);
         return None;
@@ -52,6 +53,12 @@ pub fn begin(model: &mut Model, verb: Verb) -> Option<Command> {
     let dialog = match verb {
         Verb::Answer => return answer(model),
         Verb::Merge => return review::begin_merge(model),
+        Verb::Logs => {
+            let mut dialog = Dialog::new(Purpose::Logs(id), format!("The end of the logs of {name}"), Vec::new());
+            dialog.top = usize::MAX;
+            open(model, dialog);
+            return Some(Command::Run(Purpose::Logs(id), Job::ReadLogs(id)));
+        }
         Verb::Discard => ask(
             Purpose::Discard(id),
             format!("Discard {name}?"),

@@ -7,7 +7,7 @@ use super::pane::Content;
 use super::sections::sections;
 use super::text::Line;
 use super::wording::phase_tone;
-use crate::model::{Binding, Model, Scope, Shown, Tone, bindings};
+use crate::model::{Action, Binding, Model, Scope, Shown, Tone, Verb, bindings};
 use crate::progress::{Advice, Origin, PhaseSource};
 use crate::review::Outlook;
 
@@ -84,9 +84,8 @@ fn advice(subject: &Subject) -> Line {
     let Some(command) = command else { return Line::new(why, Tone::Muted) };
     let mut keys = bindings(&[Scope::Task]).filter(|binding| command.split(' ').nth(1) == Some(binding.label));
     let press = |binding: &Binding| {
-        Line::plain(" Press ")
-            .with(binding.key(), Tone::Accent.bold())
-            .with(format!(" to {}.", binding.label), Tone::Plain)
+        let deed = if binding.action == Action::Task(Verb::Logs) { "see the logs" } else { binding.label };
+        Line::plain(" Press ").with(binding.key(), Tone::Accent.bold()).with(format!(" to {deed}."), Tone::Plain)
     };
     Line::plain(why).then(keys.next().map(press).unwrap_or_default())
 }

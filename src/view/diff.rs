@@ -55,10 +55,10 @@ fn outlook(model: &Model, shown: &Shown) -> Line {
             Tone::Muted,
         );
     };
-    let tone = match &outlook.conflicts {
-        Some(files) if !files.is_empty() => Tone::Bad,
-        _ if !outlook.overlaps.is_empty() => Tone::Warn,
-        _ => Tone::Good,
+    let tone = match (outlook.has_conflicts(), outlook.overlaps.is_empty()) {
+        (true, _) => Tone::Bad,
+        (false, false) => Tone::Warn,
+        (false, true) => Tone::Good,
     };
     Line::new(outlook.lines().iter().map(|line| line.as_str()).collect::<Vec<_>>().join(" · "), tone)
 }

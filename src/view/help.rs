@@ -10,7 +10,7 @@ const GROUPS: [(&str, &[Scope]); 6] = [
     ("Anywhere", &[Scope::Screen]),
     ("Moving", &[Scope::Move, Scope::List, Scope::Pane]),
     ("In the Diff", &[Scope::Diff]),
-    ("Typing", &[Scope::Typing]),
+    ("Typing", &[Scope::Typing, Scope::ChoosingAgent, Scope::ChoosingStart]),
     ("Approving", &[Scope::Approving]),
 ];
 

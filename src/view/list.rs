@@ -5,7 +5,7 @@ use super::layout::Layout;
 use super::text::{Line, input_lines, paragraphs};
 use super::wording::{age, phase_and_standing, phase_tone, rounded, session_tone};
 use crate::evidence::Moment;
-use crate::model::{Action, Entry, Focus, Loaded, Model, Rect, Tone, key_for};
+use crate::model::{Action, Clash, Entry, Focus, Loaded, Model, Rect, Tone, key_for};
 use crate::progress::{Attention, Row};
 use crate::sessions::Watched;
 
@@ -138,18 +138,14 @@ fn columns(width: usize, all: bool) -> Vec<(Column, usize)> {
     columns
 }
 
-/// That a task no longer merges, or changes the same files as another. A more pressing need comes first.
 fn clash(model: &Model, row: &Row) -> Option<Line> {
-    let outlook = model.outlooks.of(row.id).filter(|_| !row.is_put_away())?;
-    let to_review = row.attention == Some(Attention::Review);
-    match model.list.need(row) {
-        Some(_) if !to_review => None,
-        _ if to_review && outlook.conflicts.as_ref().is_some_and(|files| !files.is_empty()) => {
-            Some(Line::new("conflict", Tone::Bad.bold()))
-        }
-        _ if outlook.overlaps.is_empty() => None,
-        _ => Some(Line::new("overlap", if to_review { Tone::Warn.bold() } else { Tone::Muted.into() })),
-    }
+    let clash = model.list.clash(row)?;
+    let style = match clash {
+        Clash::Conflict => Tone::Bad.bold(),
+        Clash::Overlap if row.attention.is_some() => Tone::Warn.bold(),
+        Clash::Overlap => Tone::Muted.into(),
+    };
+    Some(Line::new(clash.as_str(), style))
 }
 
 fn need_tone(row: &Row) -> Tone {

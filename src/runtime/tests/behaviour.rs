@@ -32,7 +32,7 @@ fn a_dialog_answers_the_request_it_was_opened_for_and_only_once_that_is_shown() 
 #[test]
 fn typed_text_is_kept_until_its_command_succeeds() {
     let mut bench = one(Phase::Done);
-    let start = [Command::Run(Purpose::NewTask, Job::Start("one\ntwo".to_owned()))];
+    let start = [Command::Run(Purpose::NewTask, Job::Start("one\ntwo".to_owned(), bench.model().choices))];
     assert_eq!(bench.keys("n \r\x15one\ntwo\x1bn\r\x1b"), start);
     bench.send(Msg::Finished(Purpose::NewTask, Err(anyhow::anyhow!("disk full").into())));
     bench.find("disk full");
@@ -43,6 +43,29 @@ fn typed_text_is_kept_until_its_command_succeeds() {
     finish(&mut bench, Ok(started));
     assert_eq!(selected(&bench), 2);
     assert_eq!(bench.keys("n\r"), []);
+}
+
+#[test]
+fn a_new_task_gets_the_agent_and_the_start_that_its_dialog_shows() {
+    let mut bench = one(Phase::Done);
+    for (keys, shown, agent, include_dirty) in [
+        ("nGo\t\x14", ["( ) pi  (x) codex", "(x) Start from"], "codex", true),
+        ("n", ["( ) pi  (x) codex", "( ) Start from"], "codex", false),
+        ("n\t", ["(x) pi  ( ) codex", "( ) Start from"], "pi", false),
+    ] {
+        bench.keys(keys);
+        shown.into_iter().for_each(|words| _ = bench.find(words));
+        let choices = Choices { agent: Some(agent), include_dirty, ..Choices::default() };
+        assert_eq!(bench.keys("\r\x1b"), [Command::Run(Purpose::NewTask, Job::Start("Go".to_owned(), choices))]);
+    }
+}
+
+#[test]
+fn the_logs_open_at_their_end() {
+    let mut bench = one(Phase::Failed);
+    assert_eq!(bench.keys("L"), [Command::Run(Purpose::Logs(TaskId(1)), Job::ReadLogs(TaskId(1)))]);
+    finish(&mut bench, Ok(Outcome::Body(format!("first\n{}2 tests broke", "\n".repeat(99)))));
+    assert!(bench.text().contains("2 tests broke") && !bench.text().contains("first"));
 }
 
 #[test]

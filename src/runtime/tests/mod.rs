@@ -15,7 +15,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, Mous
 
 use super::{Engine, Frame};
 use crate::evidence::{Moment, SafeText, TaskId};
-use crate::model::{Command, Loaded, Model, Msg, Page, Point, Setup, Size, Stretch, Tab};
+use crate::model::{Choices, Command, Loaded, Model, Msg, Page, Point, Setup, Size, Stretch, Tab};
 use crate::progress::Row;
 use crate::progress::fixture::{START, Timeline};
 use crate::store::{Piece, Place};
@@ -107,9 +107,11 @@ impl Bench {
 
 impl<S: Source> Bench<S> {
     fn on(source: S, size: Size, now: Moment) -> Self {
-        let setup = Setup { repo: Some(SafeText::new("shop")), notify: true, opened: now, ..Setup::default() };
+        let (repo, agents) = (Some(SafeText::new("shop")), vec!["pi", "codex"]);
+        let setup = Setup { repo, agents, notify: true, opened: now, ..Setup::default() };
+        let choices = Choices { agent: Some("pi"), ..Choices::default() };
         Self {
-            engine: Engine::start(Model { setup, size, now, ..Model::default() }, source).unwrap(),
+            engine: Engine::start(Model { setup, choices, size, now, ..Model::default() }, source).unwrap(),
             now,
             surveys: Vec::new(),
         }

@@ -121,6 +121,25 @@ fn a_diff_is_read_again_only_after_a_change_and_keeps_the_cursor() {
 }
 
 #[test]
+fn a_comment_and_the_cursor_follow_their_line_and_a_merge_says_that_it_drops_the_comment() {
+    let mut bench = reviewing(Phase::Done);
+    bench.click(bench.find("price + tax"));
+    bench.keys("\rRound it\r");
+    let mut moved = diff();
+    let lines = &mut moved.files[0].hunks[0].lines;
+    lines[2].new = Some(9);
+    lines.insert(2, line(LineKind::Added, 8, "use tax;"));
+    deliver(&mut bench, Surveyed::Diff(TASK, Ok(moved)));
+    assert_eq!(bench.find("» Round it").y, bench.find("›    9 + let total").y + 1);
+    bench.keys("S");
+    bench.find("src/購入.rs:9");
+    bench.keys("nm");
+    bench.find("Merging drops 1 comment");
+    finish(&mut bench, Ok(Outcome::Done(String::new())));
+    assert_eq!(bench.keys("q"), [Command::Quit]);
+}
+
+#[test]
 fn the_list_marks_conflicts_and_overlaps() {
     let tasks =
         [("clean", Phase::Done), ("stale", Phase::Done), ("busy", Phase::Writing), ("asks", Phase::WaitingUser)];
@@ -142,6 +161,11 @@ fn the_list_marks_conflicts_and_overlaps() {
     deliver(&mut bench, Surveyed::Outlook("/src/shop".into(), outlooks));
     bench.keys("jj3");
     at_three_widths("list_with_clashes", &mut bench);
+    bench.resize(WIDE);
+    bench.keys("\x1b/conflict\r");
+    assert_eq!(bench.model().list.passing_rows().map(|row| row.name.as_str()).collect::<Vec<_>>(), ["stale"]);
+    bench.keys("m");
+    bench.find("It conflicts with its target in src/a.rs");
 }
 
 #[test]
@@ -195,7 +219,12 @@ fn an_edit_is_given_a_file_then_lines_then_an_instruction() {
         if lines == Some((2, 4)) {
             at_three_widths("dialog_choose_lines", &mut bench);
         }
-        let wanted = Job::Edit { file: "docs/手引き.md".to_owned(), lines, instruction: "shorter".to_owned() };
-        assert_eq!(job(bench.keys("\rshorter\r")), wanted);
+        let wanted = Job::Edit {
+            file: "docs/手引き.md".to_owned(),
+            lines,
+            instruction: "shorter".to_owned(),
+            agent: Some("codex"),
+        };
+        assert_eq!(job(bench.keys("\rshorter\t\r")), wanted);
     }
 }

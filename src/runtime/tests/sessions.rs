@@ -59,6 +59,6 @@ fn a_session_takes_no_command_but_to_be_taken_up_after_its_end() {
     for keys in ["wa", "s", "c", "r", "R", "m", "D", "t"] {
         assert_eq!((bench.keys(keys), &bench.model().dialog), (Vec::new(), &None));
     }
-    let take_up = Job::TakeUp { session: SafeText::new("bbbb2222"), prompt: "go on".to_owned() };
+    let take_up = Job::TakeUp { session: SafeText::new("bbbb2222"), prompt: "go on".to_owned(), include_dirty: true };
     assert_eq!(bench.keys("jsgo on\r"), [Command::Run(Purpose::TakeUp, take_up)]);
 }
