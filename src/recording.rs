@@ -1,9 +1,12 @@
 //! Reads an agent's recorded stream or session file.
 
-use std::io::{BufRead, BufReader, Read};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
 use crate::agents::{Agent, Lines, Outbox, Reader};
-use crate::evidence::{Ending, LifecycleEvent, Moment, Policy, Reason, SafeText, Settlement, TaskSpec};
+use crate::evidence::{
+    AgentEvent, Ending, LifecycleEvent, Moment, Policy, Reason, SafeText, Session, Settlement, TaskSpec,
+};
 use crate::progress::{Counted, Task};
 
 /// Passes a file through a reader piece by piece, so that memory does not grow with its size.
@@ -23,6 +26,17 @@ pub fn read_lines(file: impl Read, reader: &mut dyn Reader, mut take: impl FnMut
         }
         file.consume(bytes);
     }
+}
+
+/// The receipts in a session file past its first `skipped` bytes. A process that died before its first prompt has none.
+pub fn receipts(agent: &Agent, session: &Session, skipped: u64) -> Vec<AgentEvent> {
+    let mut receipts = Vec::new();
+    let keep = |out: Outbox| receipts.extend(out.events.into_iter().filter(|it| matches!(it, AgentEvent::Receipt(_))));
+    if let Some(Ok(mut file)) = session.file.as_ref().map(File::open) {
+        let _ =
+            file.seek(SeekFrom::Start(skipped)).and_then(|_| read_lines(file, (agent.session_reader)().as_mut(), keep));
+    }
+    receipts
 }
 
 /// Folds a recording with the reducer that live tasks use. The ending is how the recording ends.

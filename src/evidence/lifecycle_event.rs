@@ -30,6 +30,8 @@ pub enum LifecycleEvent {
         same_session: bool,
         policy: Policy,
     },
+    /// The agent took a turn in its own interface after the ending. A generation with no process accounts for that.
+    WorkedOnWhileAttached,
     CancelRequested,
     RetryRequested,
     WaitOpened {

@@ -40,7 +40,7 @@ pub fn resume(task: &Task, alive: bool, policy: Policy) -> Decision {
     let watch = &task.watch;
     let busy = watch.process == Process::Running || !watch.leases.is_empty();
     match (task.ending(), watch.hold) {
-        (Some(Ending::Done), _) => Err(Refusal::AlreadyDone),
+        (Some(Ending::Done), _) if !task.worktree_removed => Err(Refusal::AlreadyDone),
         (Some(_), _) => reopen(task, task.session_saved, policy),
         (None, Some(hold)) if busy || hold == Hold::Unkillable => Ok(vec![WatchdogEvent::Granted.into(), TAKE_OVER]),
         (None, Some(_)) => Ok(vec![WatchdogEvent::Granted.into()]),

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use super::{Accounting, Mail, Phase, Progress, Proven, Request, Run, Stage, Summary, Task, Wait, Work};
 use crate::evidence::{
     AgentEvent, CallId, ContinuationEpoch, Disposal, Ending, Event, Hold, Known, LifecycleEvent, Moment, ObservedEvent,
-    Policy, Receipt, ReceiptKey, SafeText, Session, Source, Stamped, TaskId, TaskSpec, ToolCall, ToolClass,
+    Policy, Receipt, ReceiptKey, SafeText, Session, Settlement, Source, Stamped, TaskId, TaskSpec, ToolCall, ToolClass,
     WatchdogEvent,
 };
 use crate::watchdog::{Process, Watch};
@@ -65,7 +65,7 @@ impl Task {
     }
 
     fn is_late(&self, source: Source, event: &Event) -> bool {
-        use LifecycleEvent::{Attached, Disposed, GenerationOpened, Supervised};
+        use LifecycleEvent::{Attached, Disposed, GenerationOpened, Supervised, WorkedOnWhileAttached};
         let ended = self.summary.is_some();
         let fenced = match self.watch.process {
             Process::Fencing(_) => true,
@@ -80,7 +80,7 @@ impl Task {
                 Event::Observed(ObservedEvent::Changed(_)) => ended || (fenced && !self.attached),
                 Event::Observed(ObservedEvent::Reconciled { .. }) => ended,
                 Event::Observed(_) | Event::Lifecycle(Supervised(_) | Attached(_)) => false,
-                Event::Lifecycle(GenerationOpened { .. } | Disposed(_)) => !ended,
+                Event::Lifecycle(GenerationOpened { .. } | WorkedOnWhileAttached | Disposed(_)) => !ended,
                 Event::Lifecycle(_) | Event::Watchdog(_) => ended,
             }
     }
@@ -191,6 +191,7 @@ impl Task {
                 }
             }
             LifecycleEvent::GenerationOpened { same_session, policy } => self.reopen(*same_session, *policy, at),
+            LifecycleEvent::WorkedOnWhileAttached => self.reopen_settled(at),
             LifecycleEvent::CancelRequested => self.run.request = Some(Request::Cancel),
             LifecycleEvent::RetryRequested => self.run.request = self.run.request.or(Some(Request::Retry)),
             LifecycleEvent::WaitOpened { id, kind } => {
@@ -267,6 +268,18 @@ impl Task {
         self.watch = Watch::new(policy, at);
         (self.activity.last_call, self.disposal) = (None, None);
         (self.observation.late_writes, self.observation.newest_late) = (0, None);
+    }
+
+    /// It is headed for the ending that it had: nothing proves how the turn in the agent's own interface went.
+    fn reopen_settled(&mut self, at: Moment) {
+        let ending = self.ending();
+        self.reopen(true, self.watch.policy, at);
+        (self.run.stage, self.watch.process) = (Stage::Started, Process::Stopped);
+        match ending {
+            Some(Ending::Failed(reason)) => self.run.settled = Some(Settlement::Failed(reason)),
+            Some(Ending::Cancelled) => self.run.request = Some(Request::Cancel),
+            Some(Ending::Done) | None => self.run.settled = Some(Settlement::Completed),
+        }
     }
 
     fn end(&mut self, ending: Ending, at: Moment) {

@@ -1,18 +1,15 @@
 //! Ends a process epoch: proves that its processes are gone, and counts what only its session file knows.
 
-use std::fs::File;
-use std::io::{Seek, SeekFrom};
-
 use anyhow::Result;
 
 use super::{Supervisor, marker};
 use crate::agent_process::{Report, TERMINATE_GRACE};
-use crate::agents::{self, Outbox};
-use crate::evidence::{AgentEvent, FenceReport, Hold, Seq, Session, WatchdogEvent};
+use crate::agents;
+use crate::evidence::{AgentEvent, FenceReport, Hold, Seq, WatchdogEvent};
 use crate::lifecycle::{self, Duty};
 use crate::platform;
 use crate::progress::Stage;
-use crate::recording::read_lines;
+use crate::recording::receipts;
 use crate::watchdog::Process;
 
 /// The number of a task's events before any supervisor has acted: `Created` and `Supervised`.
@@ -90,21 +87,11 @@ impl Supervisor {
 
     /// Counts the receipts in the agent's session file. Those that the stream gave are repeats.
     fn reconcile(&mut self) -> Result<()> {
-        let (Some(Session { id, file: Some(file) }), Some(agent)) =
-            (&self.task.session, agents::find(self.task.spec.agent.as_str()))
-        else {
+        let Some((session, agent)) = self.task.session.as_ref().zip(agents::find(self.task.spec.agent.as_str())) else {
             return Ok(());
         };
         // What a session used before it was taken up is not charged to the task.
-        let own_part = SeekFrom::Start(self.store.inherited_bytes(self.task.id, id)?);
-        let mut receipts = Vec::new();
-        let keep_receipts = |out: Outbox| {
-            receipts.extend(out.events.into_iter().filter(|event| matches!(event, AgentEvent::Receipt(_))));
-        };
-        // A process that died before its first prompt has no file.
-        let _ = File::open(file)
-            .and_then(|mut file| file.seek(own_part).map(|_| file))
-            .and_then(|file| read_lines(file, (agent.session_reader)().as_mut(), keep_receipts));
+        let receipts = receipts(agent, session, self.store.inherited_bytes(self.task.id, &session.id)?);
         self.change(|change| receipts.iter().try_for_each(|receipt| change.record(receipt.clone())))
     }
 }

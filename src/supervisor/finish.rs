@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
+use super::prompt::VERIFY_FEEDBACK;
 use super::{Supervisor, output_since};
 use crate::evidence::{Answer, Ending, Event, LifecycleEvent, Reason, SafeText, WatchdogEvent};
 use crate::lifecycle::{Duty, VERIFY_FEEDBACK_ROUNDS};
-use crate::store::{Change, Text};
+use crate::store::Change;
 use crate::worktree::git::commit_message;
 
 impl Supervisor {
@@ -18,7 +19,7 @@ impl Supervisor {
 
     /// The event that tells of the commit, or of the hold that takes its place.
     fn commit_worktree(&mut self) -> Result<Option<Event>> {
-        let message = commit_message(&self.store.text(self.task.id, Text::Prompt)?.unwrap_or_default());
+        let message = commit_message(&self.store.occasion(self.task.id)?);
         let (git, spec) = (self.git(&self.task.spec.worktree), self.task.spec.clone());
         let base = self.task.base.clone().unwrap_or_default();
         let committed = self.run_job(move || git.commit_result(&spec, base.as_str(), &message), |_| Ok(()))?;
@@ -87,6 +88,7 @@ impl Supervisor {
 
 fn send_back(change: &mut Change, feedback: &str) -> Result<()> {
     if change.task().run.verify_failures > VERIFY_FEEDBACK_ROUNDS {
+        change.put_text(VERIFY_FEEDBACK, feedback)?;
         return change.record(LifecycleEvent::Ended(Ending::Failed(Reason::Verify)));
     }
     let id = change.task().last_message.next();

@@ -2,13 +2,15 @@
 
 use anyhow::{Context, Result};
 
-use crate::evidence::Answer;
-use crate::progress::{CallEnd, Mail, Task};
+use crate::evidence::{Answer, Ending, Reason};
+use crate::progress::{CallEnd, Mail, Stage, Task};
 use crate::store::{Reader, Text};
 use crate::watchdog::WatchState;
 
 pub const BRIEFING: &str = "If you need a decision from the user, run the shell command `worktend ask \"your question\"` \
     and end your turn; the answer arrives as the next message.";
+/// What the agent is told of the verify failure that ended a task, should that be resumed.
+pub const VERIFY_FEEDBACK: Text = Text::Note("verify feedback");
 const CONTINUE: &str =
     "Your previous process was stopped before the task was finished. Continue from where you left off.";
 
@@ -17,6 +19,8 @@ pub fn opening(store: &Reader, task: &Task) -> Result<String> {
     let mut parts = Vec::new();
     if !task.session_saved {
         parts.push(store.text(task.id, Text::Prompt)?.context("the store lacks the task's prompt")?);
+    } else if task.inbox.is_empty() && follows_failed_verify(task) {
+        parts.extend(store.text(task.id, VERIFY_FEEDBACK)?);
     } else if task.inbox.is_empty() || task.watch.state == WatchState::Resuming {
         parts.push(CONTINUE.to_owned());
         let cut_off = task.activity.last_call.as_ref().filter(|call| call.end == CallEnd::EffectUnknown);
@@ -31,6 +35,11 @@ pub fn opening(store: &Reader, task: &Task) -> Result<String> {
         parts.push(message(store, task, *mail)?);
     }
     Ok(parts.join("\n\n"))
+}
+
+fn follows_failed_verify(task: &Task) -> bool {
+    let is_first_process = task.run.stage == Stage::Prepared;
+    is_first_process && task.earlier.last().is_some_and(|before| before.ending == Ending::Failed(Reason::Verify))
 }
 
 /// A message as text. An answer names its question, since the agent may have asked several.

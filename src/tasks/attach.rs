@@ -6,10 +6,12 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 
 use super::control::{accept, hand_to_supervisor, take_back_abandoned, take_lock};
+use super::start::check_room;
 use super::{Context, TaskEnvironment, refuse_inside_task};
 use crate::error::user_error;
-use crate::evidence::{Hold, TaskId};
+use crate::evidence::{Hold, LifecycleEvent, TaskId};
 use crate::lifecycle;
+use crate::recording::receipts;
 use crate::store::{Doorbell, Store, is_supervisor_alive};
 
 /// Hands the session and the terminal to the agent's own interface, and takes them back when that exits.
@@ -34,6 +36,8 @@ pub fn attach(context: &Context, id: TaskId) -> Result<()> {
     }
 
     let task = store.task(id)?;
+    let responses = || task.session.as_ref().map(|session| receipts(installed.agent, session, 0).len());
+    let responses_before = responses();
     let session = take_lock(home, &task).and_then(|_held| {
         if task.supervised || task.watch.hold == Some(Hold::Unkillable) {
             return Err(user_error("the task's old process could not be stopped", "See `worktend logs` for it."));
@@ -50,13 +54,21 @@ pub fn attach(context: &Context, id: TaskId) -> Result<()> {
         status.with_context(|| format!("cannot start {}", installed.program.display()))
     });
     // The new supervisor fences whatever the interface left behind, and counts what it used.
-    hand_to_supervisor(&store, id, |change| accept(change, Ok(lifecycle::detach(change.task()))))?;
+    let took_a_turn = responses() > responses_before;
+    hand_to_supervisor(&store, id, |change| {
+        accept(change, Ok(lifecycle::detach(change.task())))?;
+        if took_a_turn && change.task().summary.is_some() && check_room(change.store).is_ok() {
+            change.put_occasion("Add the work done in the agent's own interface")?;
+            change.record(LifecycleEvent::WorkedOnWhileAttached)?;
+        }
+        Ok(())
+    })?;
     match session?.code() {
         // Ctrl-C is an ordinary way out.
         None | Some(0 | 130) => Ok(()),
         Some(code) => Err(user_error(
             format!("{} left with exit code {code}; the session is back with Worktend", installed.agent.title),
-            format!("`worktend attach {}` in a shell leaves its message in view.", task.name()),
+            format!("Check that `{}` starts by itself in a shell.", installed.program.display()),
         )),
     }
 }

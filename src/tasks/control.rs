@@ -51,6 +51,7 @@ pub fn retry(context: &Context, id: TaskId) -> Result<Task> {
     refuse_inside_task("retry")?;
     command(context, id, |change| {
         let policy = refresh_settings(change)?;
+        change.put_occasion("")?;
         accept(change, lifecycle::retry(change.task(), policy))?;
         let prompt = change.store.text(id, Text::Prompt)?.unwrap_or_default();
         change.put_output(&Piece::Instruction(prompt))
@@ -65,6 +66,7 @@ pub fn say(context: &Context, id: TaskId, text: &str) -> Result<Task> {
         let policy =
             if change.task().summary.is_some() { refresh_settings(change)? } else { change.task().watch.policy };
         let message = change.task().last_message.next();
+        change.put_occasion(text)?;
         accept(change, lifecycle::say(change.task(), message, policy))?;
         change.put_message(message, &Answer::Text(text.to_owned()))?;
         change.put_output(&Piece::Instruction(text.to_owned()))
@@ -77,14 +79,13 @@ pub fn answer(context: &Context, id: TaskId, wait: WaitId, answer: Answer) -> Re
         let message = change.task().last_message.next();
         accept(change, lifecycle::answer(change.task(), wait, &answer, message))?;
         change.put_message(message, &answer)?;
+        let request = change.store.text(id, Text::Request(wait))?.unwrap_or_default();
         match &answer {
             Answer::Text(text) => {
-                check_text("answer", text).and_then(|()| change.put_output(&Piece::Instruction(text.clone())))
+                check_text("answer", text)?;
+                change.put_output(&Piece::Instruction(format!("Asked: {}\n{text}", request.trim())))
             }
-            Answer::AllowAgain => {
-                let request = change.store.text(id, Text::Request(wait))?.unwrap_or_default();
-                change.put_text(Text::Note(&allowance(&request)), "")
-            }
+            Answer::AllowAgain => change.put_text(Text::Note(&allowance(&request)), ""),
             Answer::Allow | Answer::Deny => Ok(()),
         }
     })

@@ -227,3 +227,26 @@ fn a_follow_up_has_the_environment_of_its_own_shell_however_soon_it_comes() {
     world.rest("keyed", 0);
     assert_eq!(world.git(&["show", "worktend/keyed:key"]), "new");
 }
+
+#[test]
+fn a_resume_after_verify_kept_failing_tells_the_agent_of_that_failure() {
+    let world = World::new();
+    world.start("hopeless", "write a.txt a", &["--verify", "echo 2 tests broke; false"]);
+    world.rest("hopeless", 1);
+    world.ok(&["resume", "hopeless"]);
+    world.rest("hopeless", 1);
+    let output = world.ok(&["output", "hopeless"]);
+    assert!(output.matches("\n2 tests broke").count() == 5 && !output.contains("was stopped"), "{output}");
+}
+
+#[test]
+fn a_follow_up_names_its_own_commit_unless_it_makes_the_first() {
+    let world = World::new();
+    world.start("shop", "fail 500", &[]);
+    world.rest("shop", 1);
+    for (message, file) in [("Go on", "a.txt"), ("Add a test", "b.txt")] {
+        world.ok(&["say", "shop", &format!("{message}\n#script\nwrite {file} x")]);
+        world.rest("shop", 0);
+    }
+    assert_eq!(world.git(&["log", "--format=%s", "main..worktend/shop"]), "Add a test\nDo shop");
+}

@@ -1,3 +1,5 @@
+use std::io::Write;
+
 use crate::support::World;
 use crate::terminal::{ENTER, ESC, Terminal};
 use crate::{gate, open, release};
@@ -134,4 +136,36 @@ fn attach_lends_the_terminal_and_takes_it_back() {
     screen.send(ENTER);
     screen.see("Took the session back");
     assert_eq!(world.status("held")["attached"], false);
+}
+
+#[test]
+fn a_turn_in_the_agents_own_interface_after_the_ending_is_counted_and_its_work_is_verified() {
+    let world = World::new();
+    for (name, script, code) in [("done", "write a.txt a", 0), ("failed", "write a.txt a\nfail 401", 1)] {
+        world.start(name, script, &["--verify", "true"]);
+        let before = world.rest(name, code);
+        let attach = |work: &dyn Fn()| {
+            let mut terminal = Terminal::spawn(world.command(&["attach", name]), 120, 10);
+            terminal.see("Enter");
+            work();
+            terminal.send(ENTER);
+            assert_eq!(terminal.exit_code(), Some(0));
+            world.rest(name, code)
+        };
+        assert_eq!(attach(&|| ())["summary"], before["summary"]);
+
+        let after = attach(&|| {
+            let usage = serde_json::json!({"input": 7, "output": 2});
+            let message = serde_json::json!({"role": "assistant", "stopReason": "stop", "usage": usage});
+            let folder = std::fs::read_dir(world.home.join(format!("sessions/{}", code + 1))).unwrap().flatten();
+            let session = folder.map(|file| file.path()).find(|file| file.extension() == Some("jsonl".as_ref()));
+            let mut session = std::fs::File::options().append(true).open(session.unwrap()).unwrap();
+            writeln!(session, "{}", serde_json::json!({"type": "message", "message": message})).unwrap();
+            std::fs::write(world.worktree(name).join("b.txt"), "b").unwrap();
+        });
+        assert_eq!((&after["usage"]["total"], &after["earlier_summaries"][0]), (&9.into(), &before["summary"]));
+    }
+    assert_eq!(world.status("done")["standing"], "verified");
+    world.ok(&["merge", "done"]);
+    assert!(world.repo.join("b.txt").exists());
 }
