@@ -76,11 +76,13 @@ fn keep_messages_out_of_the_text() -> Result<()> {
     let (out, err) = (fstat(stdout())?, fstat(stderr())?);
     let open = |path| std::fs::File::options().write(true).open(path);
     let is_raw = |terminal| tcgetattr(terminal).is_ok_and(|modes| !modes.local_modes.contains(LocalModes::ICANON));
+    let log = || {
+        Home::find().and_then(|home| open_private(&home.root.join("logs/filter.log"))).or_else(|_| open("/dev/null"))
+    };
     if (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino) {
-        dup2_stderr(open("/dev/tty").or_else(|_| open("/dev/null"))?)?;
+        dup2_stderr(open("/dev/tty").or_else(|_| log())?)?;
     } else if FileType::from_raw_mode(err.st_mode) == FileType::Fifo && open("/dev/tty").is_ok_and(is_raw) {
-        let log = Home::find().and_then(|home| open_private(&home.root.join("logs/filter.log")));
-        dup2_stderr(log.or_else(|_| open("/dev/null"))?)?;
+        dup2_stderr(log()?)?;
     }
     Ok(())
 }
