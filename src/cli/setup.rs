@@ -3,7 +3,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::CommandFactory;
+use clap::builder::PossibleValuesParser;
 
+use crate::agents::AGENTS;
 use crate::config::{REPOSITORY_FILE, RepositoryFile};
 use crate::error::user_error;
 use crate::evidence::SafeText;
@@ -29,7 +31,7 @@ impl Command {
             Self::Trust => trust()?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut super::Cli::command(), "worktend", &mut script);
+                clap_complete::generate(shell, &mut with_agent_names(super::Cli::command()), "worktend", &mut script);
                 std::io::stdout().write_all(&script)?;
             }
         }
@@ -47,4 +49,11 @@ fn trust() -> Result<()> {
     let mut out = std::io::stdout().lock();
     writeln!(out, "Trusted {} with this content:", SafeText::path(&file.path))?;
     Ok(SafeText::lines(&file.text).try_for_each(|line| writeln!(out, "  {line}"))?)
+}
+
+/// For completion only: the commands themselves say more about a wrong name than the parser could.
+fn with_agent_names(command: clap::Command) -> clap::Command {
+    let names = || PossibleValuesParser::new(AGENTS.iter().map(|agent| agent.name));
+    let name_agents = |arg: clap::Arg| if arg.get_id() == "agent" { arg.value_parser(names()) } else { arg };
+    command.mut_subcommands(|subcommand| subcommand.mut_args(name_agents))
 }
