@@ -35,8 +35,8 @@ pub struct Agent {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pricing {
     PerResponse,
-    /// Per response when it is signed in with an API key, and otherwise at the end of a run.
-    PerResponseWithKey,
+    /// Per response when it is signed in with an API key, as by this variable, and otherwise at the end of a run.
+    PerResponseWithKey(&'static str),
     Never,
 }
 

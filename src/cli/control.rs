@@ -11,7 +11,7 @@ use crate::error::user_error;
 use crate::evidence::{Answer, Hold, SafeText, WaitId, WaitKind};
 use crate::progress::{Phase, Task};
 use crate::store::{Reader, Text, is_orphaned};
-use crate::tasks::{self, Context};
+use crate::tasks::{self, Context, Overrides};
 
 /// How long `say` waits to report a delivery. A message that takes longer stays queued.
 const DELIVERY_WAIT: Duration = Duration::from_secs(10);
@@ -23,19 +23,28 @@ const ENDING_WAIT: Duration = Duration::from_secs(60);
 pub enum Command {
     /// Stop a task and all its processes, keeping its worktree
     #[command(after_help = "Example:\n  worktend cancel fix-login")]
-    Cancel { task: String },
+    Cancel {
+        #[arg(required = true, value_name = "TASK")]
+        tasks: Vec<String>,
+    },
     /// Continue a held, failed or cancelled task in its own session
-    #[command(after_help = "Examples:\n  worktend resume fix-login\n  worktend resume --all")]
+    #[command(after_help = "Examples:\n  worktend resume fix-login --max-cost 10\n  worktend resume --all")]
     Resume {
         #[arg(required_unless_present = "all")]
         task: Option<String>,
         /// Continue every task whose supervisor is gone, as after a reboot
-        #[arg(long, conflicts_with = "task")]
+        #[arg(long, conflicts_with_all = ["task", "Overrides"])]
         all: bool,
+        #[command(flatten)]
+        overrides: Overrides,
     },
     /// Start a task over in a new session, in the same worktree
     #[command(after_help = "Example:\n  worktend retry fix-login")]
-    Retry { task: String },
+    Retry {
+        task: String,
+        #[command(flatten)]
+        overrides: Overrides,
+    },
     /// Steer a running task, or follow up an ended one in its session
     #[command(after_help = "Example:\n  worktend say fix-login \"add a test for that too\"")]
     Say {
@@ -88,15 +97,18 @@ impl Command {
         let context = &Context::find()?;
         let id = |name: &str| context.task(name).map(|(_, task)| task.id);
         match self {
-            Self::Cancel { task } => cancel(context, &task)?,
-            Self::Resume { task: Some(task), .. } => {
-                say_line(format_args!("{}: resuming", tasks::resume(context, id(&task)?)?.name()))?;
+            Self::Cancel { tasks } => {
+                let failures = tasks.iter().filter_map(|name| cancel(context, name).err());
+                return Ok(failures.fold(ExitCode::SUCCESS, |_, error| exit::report(&error)));
+            }
+            Self::Resume { task: Some(task), overrides, .. } => {
+                say_line(format_args!("{}: resuming", tasks::resume(context, id(&task)?, &overrides)?.name()))?;
             }
             Self::Resume { task: None, .. } => return resume_all(context),
-            Self::Retry { task } => {
+            Self::Retry { task, overrides } => {
                 say_line(format_args!(
                     "{}: starting over in a new session",
-                    tasks::retry(context, id(&task)?)?.name()
+                    tasks::retry(context, id(&task)?, &overrides)?.name()
                 ))?;
             }
             Self::Say { task, text } => {
@@ -144,7 +156,7 @@ fn resume_all(context: &Context) -> Result<ExitCode> {
     }
     let mut code = ExitCode::SUCCESS;
     for task in orphans {
-        match tasks::resume(context, task.id) {
+        match tasks::resume(context, task.id, &Overrides::default()) {
             Ok(task) => drop(say_line(format_args!("{}: resuming", task.name()))),
             Err(error) => code = exit::report(&error),
         }
@@ -165,7 +177,10 @@ fn report_delivery(context: &Context, queued: &Task) -> Result<()> {
         ));
     }
     match is_queued(&task) {
-        true => say_line(format_args!("{name}: queued until the agent can take it; the task is {}", task.phase)),
+        true => {
+            let next = task.advice(false).command.map(|command| format!(". Next: {command}")).unwrap_or_default();
+            say_line(format_args!("{name}: queued until the agent can take it; the task is {}{next}", task.phase))
+        }
         false => say_line(format_args!("{name}: delivered")),
     }
 }

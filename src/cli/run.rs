@@ -1,13 +1,11 @@
 use std::io::{Read, Write};
-use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 
 use super::{exit, wait};
-use crate::config::Dollars;
-use crate::tasks::{self, Context, MAX_PROMPT_BYTES, NewTask};
+use crate::tasks::{self, Context, MAX_PROMPT_BYTES, NewTask, Overrides};
 
 /// Start a task in a worktree of its own
 #[derive(clap::Args)]
@@ -36,18 +34,11 @@ pub struct Args {
     /// Start from the checkout's uncommitted changes, without touching them
     #[arg(long, conflicts_with = "base")]
     include_dirty: bool,
-    /// A command that must pass on the result before the task is Done
-    #[arg(long, value_name = "COMMAND")]
-    verify: Option<String>,
     /// Start on top of these tasks' results, once they are Done
     #[arg(long, value_name = "TASK", value_delimiter = ',')]
     after: Vec<String>,
-    /// Hold the task once it has cost more than this
-    #[arg(long, value_name = "USD", value_parser = dollars)]
-    max_cost: Option<Dollars>,
-    /// Hold the task once it has used more tokens than this
-    #[arg(long, value_name = "N", value_parser = tokens)]
-    max_tokens: Option<NonZeroU64>,
+    #[command(flatten)]
+    overrides: Overrides,
     /// Print the task's name and return
     #[arg(short, long)]
     detach: bool,
@@ -60,26 +51,15 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let context = Context::find()?;
         let prompt = match (self.file, self.prompt) {
+            (Some(path), _) if path.as_os_str() == "-" => text_or_stdin("-".to_owned())?,
             (Some(path), _) => {
                 let read = std::fs::File::open(&path).map_err(Into::into).and_then(read_text);
                 read.with_context(|| format!("cannot read the prompt from {}", path.display()))?
             }
             (None, prompt) => text_or_stdin(prompt.unwrap_or_default())?,
         };
-        let Self { name, agent, model, base, include_dirty, verify, after, max_cost, max_tokens, .. } = self;
-        let new = NewTask {
-            prompt,
-            name,
-            agent,
-            model,
-            base,
-            include_dirty,
-            verify,
-            after,
-            max_cost,
-            max_tokens,
-            session: None,
-        };
+        let Self { name, agent, model, base, include_dirty, after, overrides, .. } = self;
+        let new = NewTask { prompt, name, agent, model, base, include_dirty, after, overrides, session: None };
         let started = tasks::start(&context, new)?;
         let (task, notes) = (&started.task, started.notes());
         notes.iter().for_each(|note| exit::tell("note", note));
@@ -115,12 +95,4 @@ fn read_text(source: impl Read) -> Result<String> {
     anyhow::ensure!(bytes.len() < MAX_PROMPT_BYTES + 4, "it is over the limit of 4 MiB");
     let text = String::from_utf8(bytes).context("it is not UTF-8 text")?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
-}
-
-fn dollars(text: &str) -> Result<Dollars, &'static str> {
-    Dollars::try_from(text.trim_start_matches('$').parse().unwrap_or(f64::NAN))
-}
-
-fn tokens(text: &str) -> Result<NonZeroU64, &'static str> {
-    text.parse().or(Err("expected a whole number from 1"))
 }

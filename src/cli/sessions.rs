@@ -18,7 +18,7 @@ use crate::evidence::{Known, Moment};
 use crate::home::Home;
 use crate::platform;
 use crate::sessions::{self, MOST_LISTED, Presence, Progress, Sum, Watched};
-use crate::tasks::{Context, NewTask};
+use crate::tasks::{Context, NewTask, Overrides};
 use crate::view::wording::{age, counted, rounded};
 
 /// Reading less than this is over before a bar could be seen.
@@ -68,9 +68,8 @@ pub enum Action {
         /// Start without the checkout's uncommitted changes, which may be the session's own
         #[arg(long)]
         without_dirty: bool,
-        /// A command that must pass on the result before the task is Done
-        #[arg(long, value_name = "COMMAND")]
-        verify: Option<String>,
+        #[command(flatten)]
+        overrides: Overrides,
     },
 }
 
@@ -183,7 +182,7 @@ fn sum_json(sum: &Sum) -> Value {
     })
 }
 
-fn take(Action::Take { session, prompt, name, model, without_dirty, verify }: Action) -> Result<()> {
+fn take(Action::Take { session, prompt, name, model, without_dirty, overrides }: Action) -> Result<()> {
     let context = Context::find()?;
     if !is_watching(&context)? {
         return Err(user_error(WATCHING_OFF, "Set it to true to take one up."));
@@ -193,7 +192,7 @@ fn take(Action::Take { session, prompt, name, model, without_dirty, verify }: Ac
         name,
         model,
         include_dirty: !without_dirty,
-        verify,
+        overrides,
         ..NewTask::default()
     };
     let started = sessions::take_up(&context, &session, new, &Bar::default())?;

@@ -30,8 +30,12 @@ pub enum LifecycleEvent {
         same_session: bool,
         policy: Policy,
     },
-    /// The agent took a turn in its own interface after the ending. A generation with no process accounts for that.
-    WorkedOnWhileAttached,
+    /// A generation that starts no agent: it counts what the session file holds, and makes for this ending.
+    ReopenedSettled(Ending),
+    LimitsSet {
+        max_cost: Option<Money>,
+        max_tokens: Option<u64>,
+    },
     CancelRequested,
     RetryRequested,
     WaitOpened {
@@ -65,7 +69,7 @@ pub enum LifecycleEvent {
     Disposed(Disposal),
 }
 
-/// What was asked for. It never changes.
+/// What was asked for. Only its limits ever change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TaskSpec {

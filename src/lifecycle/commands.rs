@@ -1,7 +1,7 @@
 //! What each of the user's commands does to a task, or why it cannot.
 
 use crate::evidence::{
-    Answer, Disposal, Ending, Event, FenceCause, Hold, LifecycleEvent, MessageId, Policy, WaitId, WaitKind,
+    Answer, Disposal, Ending, Event, FenceCause, Hold, LifecycleEvent, MessageId, Policy, Reason, WaitId, WaitKind,
     WatchdogEvent,
 };
 use crate::progress::{Request, Task};
@@ -52,6 +52,17 @@ pub fn resume(task: &Task, alive: bool, policy: Policy) -> Decision {
         // A new supervisor carries on from the store; only a spent budget needs the user's word.
         (None, None) => Ok(Vec::from_iter((!watch.may_continue()).then_some(WatchdogEvent::Granted.into()))),
     }
+}
+
+/// A task that failed only its verify command can be judged again as it is, with no word to the agent.
+pub fn verify_anew(task: &Task) -> Option<Vec<Event>> {
+    let is_due = task.ending() == Some(Ending::Failed(Reason::Verify)) && !task.worktree_removed;
+    is_due.then(|| vec![LifecycleEvent::ReopenedSettled(Ending::Done).into()])
+}
+
+/// For an ended task whose agent took a turn in its own interface. Nothing proves how that went, so it ends as before.
+pub fn account_for_attached_turn(task: &Task) -> Option<Vec<Event>> {
+    verify_anew(task).or(task.ending().map(|ending| vec![LifecycleEvent::ReopenedSettled(ending).into()]))
 }
 
 /// Starts over in a new session. The worktree keeps what is in it.

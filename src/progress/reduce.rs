@@ -65,7 +65,7 @@ impl Task {
     }
 
     fn is_late(&self, source: Source, event: &Event) -> bool {
-        use LifecycleEvent::{Attached, Disposed, GenerationOpened, Supervised, WorkedOnWhileAttached};
+        use LifecycleEvent::{Attached, Disposed, GenerationOpened, LimitsSet, ReopenedSettled, Supervised};
         let ended = self.summary.is_some();
         let fenced = match self.watch.process {
             Process::Fencing(_) => true,
@@ -79,8 +79,8 @@ impl Task {
                 Event::Agent(_) => ended || fenced,
                 Event::Observed(ObservedEvent::Changed(_)) => ended || (fenced && !self.attached),
                 Event::Observed(ObservedEvent::Reconciled { .. }) => ended,
-                Event::Observed(_) | Event::Lifecycle(Supervised(_) | Attached(_)) => false,
-                Event::Lifecycle(GenerationOpened { .. } | WorkedOnWhileAttached | Disposed(_)) => !ended,
+                Event::Observed(_) | Event::Lifecycle(Supervised(_) | Attached(_) | LimitsSet { .. }) => false,
+                Event::Lifecycle(GenerationOpened { .. } | ReopenedSettled(_) | Disposed(_)) => !ended,
                 Event::Lifecycle(_) | Event::Watchdog(_) => ended,
             }
     }
@@ -191,7 +191,10 @@ impl Task {
                 }
             }
             LifecycleEvent::GenerationOpened { same_session, policy } => self.reopen(*same_session, *policy, at),
-            LifecycleEvent::WorkedOnWhileAttached => self.reopen_settled(at),
+            LifecycleEvent::ReopenedSettled(ending) => self.reopen_settled(*ending, at),
+            LifecycleEvent::LimitsSet { max_cost, max_tokens } => {
+                (self.spec.max_cost, self.spec.max_tokens) = (*max_cost, *max_tokens);
+            }
             LifecycleEvent::CancelRequested => self.run.request = Some(Request::Cancel),
             LifecycleEvent::RetryRequested => self.run.request = self.run.request.or(Some(Request::Retry)),
             LifecycleEvent::WaitOpened { id, kind } => {
@@ -270,15 +273,13 @@ impl Task {
         (self.observation.late_writes, self.observation.newest_late) = (0, None);
     }
 
-    /// It is headed for the ending that it had: nothing proves how the turn in the agent's own interface went.
-    fn reopen_settled(&mut self, at: Moment) {
-        let ending = self.ending();
+    fn reopen_settled(&mut self, ending: Ending, at: Moment) {
         self.reopen(true, self.watch.policy, at);
         (self.run.stage, self.watch.process) = (Stage::Started, Process::Stopped);
         match ending {
-            Some(Ending::Failed(reason)) => self.run.settled = Some(Settlement::Failed(reason)),
-            Some(Ending::Cancelled) => self.run.request = Some(Request::Cancel),
-            Some(Ending::Done) | None => self.run.settled = Some(Settlement::Completed),
+            Ending::Failed(reason) => self.run.settled = Some(Settlement::Failed(reason)),
+            Ending::Cancelled => self.run.request = Some(Request::Cancel),
+            Ending::Done => self.run.settled = Some(Settlement::Completed),
         }
     }
 

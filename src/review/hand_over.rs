@@ -44,6 +44,11 @@ pub fn hand_over(context: &Context, id: TaskId, into: Option<&str>, blocked: &Bl
             list(&files)
         );
     }
+    if let Blocked::Conflict { set_up, .. } = blocked
+        && !set_up.is_empty()
+    {
+        message += &format!(" A setup command changed {} before you began. Leave out what it wrote.", list(set_up));
+    }
     if let Blocked::VerifyFailed { command, output } = blocked {
         message += &format!(" `{command}` fails on the combination. Fix the cause. Its output ends:\n\n{output}");
     }

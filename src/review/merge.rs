@@ -80,6 +80,8 @@ pub enum Blocked {
     Conflict {
         target: String,
         files: Vec<PathBuf>,
+        /// Those of them that `setup` changed, which may be all that is in the way.
+        set_up: Vec<PathBuf>,
     },
     /// A conflict was handed over, and is still not resolved.
     Markers(Vec<PathBuf>),
@@ -104,7 +106,13 @@ impl fmt::Display for Blocked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::LateChanges(files) => write!(f, "files changed after the task ended: {}", list(files)),
-            Self::Conflict { target, files } => write!(f, "it conflicts with {target} in {}", list(files)),
+            Self::Conflict { target, files, set_up } => {
+                write!(f, "it conflicts with {target} in {}", list(files))?;
+                match set_up.is_empty() {
+                    true => Ok(()),
+                    false => write!(f, "; `setup` changed {} too, which is not to be merged", list(set_up)),
+                }
+            }
             Self::Markers(files) => write!(f, "conflict markers are left in {}", list(files)),
             Self::DirtyCheckout { checkout, files } => {
                 write!(f, "uncommitted changes in {} are in the way: {}", checkout.display(), list(files))
@@ -127,7 +135,7 @@ pub fn merge_message(context: &Context, id: TaskId) -> Result<String> {
 }
 
 fn drawn_message(reader: &Reader, id: TaskId) -> Result<String> {
-    Ok(commit_message(&reader.text(id, Text::Prompt)?.unwrap_or_default()))
+    Ok(commit_message(&reader.occasion_of_unmerged(id)?))
 }
 
 /// This repository's finished tasks with something to land, each after those that it builds on.
@@ -236,7 +244,7 @@ impl<'a> Landing<'a> {
         let blocked = |blocked| Ok(Some(Outcome::Blocked(blocked)));
         if let Some(files) = merged.conflicts.clone() {
             // After --include-dirty, committing those changes is what ends the conflict.
-            return blocked(dirty()?.unwrap_or(Blocked::Conflict { target: self.target.clone(), files }));
+            return blocked(dirty()?.map_or_else(|| self.conflict(files), Ok)?);
         }
         if merged.tree == git.tree_of(&tip)? {
             return self.record(&tip, Some("it held the change already")).map(Some);
@@ -280,6 +288,14 @@ impl<'a> Landing<'a> {
         let lock = open_private(&self.store.home.run(&format!("{repo}.merge")))?;
         lock.lock()?;
         Ok(lock)
+    }
+
+    pub fn conflict(&self, files: Vec<PathBuf>) -> Result<Blocked> {
+        let Subject { task, repo, .. } = self.subject;
+        let setup = self.store.text(task.id, Text::BeforeSetup)?.zip(task.base.as_ref());
+        let mut set_up = setup.map_or(Ok(Vec::new()), |(before, after)| repo.changed_paths(&before, after.as_str()))?;
+        set_up.retain(|path| files.contains(path));
+        Ok(Blocked::Conflict { target: self.target.clone(), files, set_up })
     }
 
     pub fn markers_left(&self, base: &str) -> Result<Option<Blocked>> {
@@ -355,7 +371,10 @@ pub(super) fn finished_result(subject: &Subject) -> Result<String> {
         _ if task.summary.is_some() => {
             (format!("is {}, not Done", task.phase), format!("Let it finish with `worktend resume {name}`."))
         }
-        _ => (format!("has not finished: it is {}", task.phase), format!("Try again after `worktend wait {name}`.")),
+        _ => {
+            let next = task.advice(false).command.unwrap_or_else(|| format!("worktend wait {name}"));
+            (format!("has not finished: it is {}", task.phase), format!("Try again after `{next}`."))
+        }
     };
     Err(user_error(format!("{name} {state}"), hint))
 }

@@ -1,5 +1,7 @@
 //! Plain data about a task's change, for a view to draw.
 
+use std::collections::BTreeMap;
+
 use crate::evidence::{SafeText, TaskId, codes};
 
 const NAMED_FILES: usize = 5;
@@ -122,8 +124,13 @@ impl Outlook {
             true => "merges cleanly".to_owned(),
             false => format!("conflicts with its target in {}", name_files(files)),
         });
-        let overlap = |Overlap { with, files }: &Overlap| format!("{with} also changes {}", name_files(files));
-        merges.chain(self.overlaps.iter().map(overlap)).map(SafeText::from).collect()
+        let mut by_files = BTreeMap::<_, Vec<_>>::new();
+        self.overlaps.iter().for_each(|Overlap { with, files }| by_files.entry(files).or_default().push(with.as_str()));
+        let overlap = |(files, others): (&Vec<_>, Vec<_>)| {
+            let ending = if others.len() == 1 { "s" } else { "" };
+            format!("{} also change{ending} {}", others.join(", "), name_files(files))
+        };
+        merges.chain(by_files.into_iter().map(overlap)).map(SafeText::from).collect()
     }
 }
 

@@ -72,7 +72,7 @@ fn publishable(subject: &Subject, landing: &Landing, step: &mut dyn FnMut(Step))
         landing.refuse_unmerged_dependencies()?;
         let merged = subject.merge_onto(&base, &tip, &commit)?;
         if let Some(files) = merged.conflicts {
-            return Ok(Err(Blocked::Conflict { target: landing.target.clone(), files }));
+            return Ok(Err(landing.conflict(files)?));
         }
         commit = landing.build(Strategy::Rebase, &base, &tip, &merged.tree)?.0;
     }

@@ -10,7 +10,7 @@ use crate::review::{self, MergeOptions, Step};
 use crate::sessions;
 use crate::store::{Reader, Text};
 use crate::supervisor::output_since;
-use crate::tasks::{self, Context, NewTask, Started};
+use crate::tasks::{self, Context, NewTask, Overrides, Started};
 
 pub fn run(context: &Context, job: Job, step: &mut dyn FnMut(Step)) -> Result<Outcome> {
     let done = |words: &'static str| move |_| Outcome::Done(words.to_owned());
@@ -36,8 +36,8 @@ pub fn run(context: &Context, job: Job, step: &mut dyn FnMut(Step)) -> Result<Ou
         Job::Say(task, text) => tasks::say(context, task, &text).map(done("Message queued")),
         Job::Answer(task, wait, answer) => tasks::answer(context, task, wait, answer).map(done("Answered")),
         Job::Cancel(task) => tasks::cancel(context, task).map(done("Cancel requested")),
-        Job::Resume(task) => tasks::resume(context, task).map(done("Resume requested")),
-        Job::Retry(task) => tasks::retry(context, task).map(done("Retry requested")),
+        Job::Resume(task) => tasks::resume(context, task, &Overrides::default()).map(done("Resume requested")),
+        Job::Retry(task) => tasks::retry(context, task, &Overrides::default()).map(done("Retry requested")),
         Job::Attach(task) => tasks::attach(context, task).map(|()| Outcome::Done("Took the session back".to_owned())),
         Job::ReadMergeMessage(task) => {
             review::merge_message(context, task).map(|text| Outcome::Draft(text.trim_end().to_owned()))

@@ -2,6 +2,7 @@
 
 mod doorbell;
 mod liveness;
+mod occasions;
 mod output;
 mod read;
 mod schema;

@@ -11,6 +11,8 @@ pub enum Text<'a> {
     Prompt,
     /// The whole of what a wait asks.
     Request(WaitId),
+    /// The commit that `setup` ran on.
+    BeforeSetup,
     /// A note under a name of the caller's choosing.
     Note(&'a str),
 }
@@ -20,6 +22,7 @@ impl Text<'_> {
         match self {
             Self::Prompt => "prompt".to_owned(),
             Self::Request(id) => format!("request {id}"),
+            Self::BeforeSetup => "before setup".to_owned(),
             Self::Note(name) => format!("note {name}"),
         }
     }
@@ -78,26 +81,4 @@ impl Change<'_> {
 /// The name of the note which says that this exact request is allowed for the whole task.
 pub fn allowance(request: &str) -> String {
     format!("allowed {}", blake3::hash(request.as_bytes()))
-}
-
-/// The first line of the follow-up whose work comes on top of an earlier commit.
-const FOLLOW_UP: Text = Text::Note("follow-up");
-
-impl Reader {
-    /// What the task's present work was asked for with: its prompt or a follow-up.
-    pub fn occasion(&self, task: TaskId) -> Result<String> {
-        let follow_up = self.text(task, FOLLOW_UP)?.filter(|line| !line.is_empty());
-        Ok(follow_up.map_or_else(|| self.text(task, Text::Prompt), |line| Ok(Some(line)))?.unwrap_or_default())
-    }
-}
-
-impl Change<'_> {
-    /// Call it before an ended task is opened again. Without an earlier commit, the prompt still describes the work.
-    pub fn put_occasion(&mut self, follow_up: &str) -> Result<()> {
-        let task = self.task();
-        if task.summary.is_none() || !task.run.work.as_ref().is_some_and(|work| work.changed) {
-            return Ok(());
-        }
-        self.put_text(FOLLOW_UP, follow_up.trim_start().lines().next().unwrap_or_default())
-    }
 }

@@ -4,6 +4,8 @@ use super::Supervisor;
 use crate::evidence::{Disposal, Ending, LifecycleEvent, Reason, SafeText};
 use crate::lifecycle::Duty;
 use crate::progress::Standing;
+use crate::store::Text;
+use crate::worktree::git::Parent;
 
 impl Supervisor {
     /// Makes the worktree and runs `setup`. A later attempt finds both done.
@@ -25,9 +27,14 @@ impl Supervisor {
         for id in self.task.spec.after.clone() {
             let earlier = self.store.task(id)?;
             match (earlier.ending(), &earlier.run.work, &earlier.disposal) {
-                (.., Some(Disposal::Merged { commit })) if self.starts_after(commit) => {}
-                (Some(Ending::Done), Some(work), None | Some(Disposal::Merged { .. })) => {
-                    results.push(work.commit.to_string());
+                // Where it landed, any conflict with another parent has been resolved.
+                (.., Some(Disposal::Merged { commit })) => {
+                    results.push(Parent { result: commit.to_string(), setup: None })
+                }
+                (Some(Ending::Done), Some(work), None) => {
+                    let setup =
+                        self.store.text(id, Text::BeforeSetup)?.zip(earlier.base.as_ref().map(SafeText::to_string));
+                    results.push(Parent { result: work.commit.to_string(), setup });
                 }
                 _ => {
                     let reason = earlier.reason().or(earlier.standing().map(Standing::as_str));
@@ -41,10 +48,6 @@ impl Supervisor {
         self.worktree_job(move || git.create_worktree(&spec, &results, &mut log))
     }
 
-    fn starts_after(&self, commit: &SafeText) -> bool {
-        self.git(&self.task.spec.repo).is_ancestor(commit.as_str(), &self.task.spec.start).unwrap_or(false)
-    }
-
     /// Returns the base. What `setup` changes is part of that, and so is not the task's work.
     fn set_up(&mut self, made: SafeText) -> Result<Option<SafeText>> {
         let known = self.task.base.clone();
@@ -56,6 +59,7 @@ impl Supervisor {
         if known.is_some() {
             return Ok(known);
         }
+        self.change(|change| change.put_text(Text::BeforeSetup, made.as_str()))?;
         let git = self.git(&self.task.spec.worktree);
         self.worktree_job(move || git.commit_as_base("Run the setup command"))
     }

@@ -9,7 +9,7 @@ use super::control::{accept, hand_to_supervisor, take_back_abandoned, take_lock}
 use super::start::check_room;
 use super::{Context, TaskEnvironment, refuse_inside_task};
 use crate::error::user_error;
-use crate::evidence::{Hold, LifecycleEvent, TaskId};
+use crate::evidence::{Hold, TaskId};
 use crate::lifecycle;
 use crate::recording::receipts;
 use crate::store::{Doorbell, Store, is_supervisor_alive};
@@ -57,11 +57,12 @@ pub fn attach(context: &Context, id: TaskId) -> Result<()> {
     let took_a_turn = responses() > responses_before;
     hand_to_supervisor(&store, id, |change| {
         accept(change, Ok(lifecycle::detach(change.task())))?;
-        if took_a_turn && change.task().summary.is_some() && check_room(change.store).is_ok() {
-            change.put_occasion("Add the work done in the agent's own interface")?;
-            change.record(LifecycleEvent::WorkedOnWhileAttached)?;
-        }
-        Ok(())
+        let is_due = took_a_turn && check_room(change.store).is_ok();
+        let Some(events) = lifecycle::account_for_attached_turn(change.task()).filter(|_| is_due) else {
+            return Ok(());
+        };
+        change.put_occasion("Add the work done in the agent's own interface")?;
+        accept(change, Ok(events))
     })?;
     match session?.code() {
         // Ctrl-C is an ordinary way out.

@@ -1,17 +1,16 @@
 //! Commands on a task that exists. Each is accepted by the kernel in one transaction, then carried out by a supervisor.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::start::{check_room, check_text};
-use super::{Context, marker, refuse_inside_task};
+use super::{Context, Overrides, marker, refuse_inside_task};
 use crate::agent_process::TERMINATE_GRACE;
-use crate::config::Settings;
 use crate::error::user_error;
-use crate::evidence::{Answer, LifecycleEvent, Policy, TaskId, WaitId, WaitKind};
+use crate::evidence::{Answer, LifecycleEvent, TaskId, WaitId, WaitKind};
 use crate::home::{Home, open_private};
 use crate::lifecycle::{self, Decision, Refusal};
 use crate::platform;
@@ -22,9 +21,6 @@ use crate::store::{
 use crate::supervisor::keeper;
 use crate::supervisor::mailbox::{self, MAILBOX_VARIABLE};
 
-/// The checkout whose settings the task was started with, and its `--verify` flag.
-pub(super) const CHECKOUT_NOTE: Text = Text::Note("checkout");
-pub(super) const VERIFY_NOTE: Text = Text::Note("verify flag");
 /// A supervisor that has said it leaves is gone within moments.
 const LEAVING: Duration = Duration::from_secs(5);
 
@@ -38,19 +34,21 @@ pub fn stop_processes(store: &Reader, id: TaskId) -> Result<()> {
     Ok(platform::fence(&marker(&store.home, id), &spare, TERMINATE_GRACE).map(drop)?)
 }
 
-pub fn resume(context: &Context, id: TaskId) -> Result<Task> {
+pub fn resume(context: &Context, id: TaskId, overrides: &Overrides) -> Result<Task> {
     refuse_inside_task("resume")?;
     command(context, id, |change| {
         let alive = change.task().supervised && is_supervisor_alive(&context.home, id);
-        let policy = refresh_settings(change)?;
-        accept(change, lifecycle::resume(change.task(), alive, policy))
+        let (verify_before, settings) = (change.store.settings(id)?.verify, overrides.refresh_settings(change)?);
+        let task = change.task();
+        let verified_anew = lifecycle::verify_anew(task).filter(|_| settings.verify != verify_before);
+        accept(change, verified_anew.map_or_else(|| lifecycle::resume(task, alive, settings.watchdog), Ok))
     })
 }
 
-pub fn retry(context: &Context, id: TaskId) -> Result<Task> {
+pub fn retry(context: &Context, id: TaskId, overrides: &Overrides) -> Result<Task> {
     refuse_inside_task("retry")?;
     command(context, id, |change| {
-        let policy = refresh_settings(change)?;
+        let policy = overrides.refresh_settings(change)?.watchdog;
         change.put_occasion("")?;
         accept(change, lifecycle::retry(change.task(), policy))?;
         let prompt = change.store.text(id, Text::Prompt)?.unwrap_or_default();
@@ -63,8 +61,10 @@ pub fn say(context: &Context, id: TaskId, text: &str) -> Result<Task> {
     refuse_inside_task("say")?;
     check_text("message", text)?;
     command(context, id, |change| {
-        let policy =
-            if change.task().summary.is_some() { refresh_settings(change)? } else { change.task().watch.policy };
+        let policy = match change.task().summary {
+            Some(_) => Overrides::default().refresh_settings(change)?.watchdog,
+            None => change.task().watch.policy,
+        };
         let message = change.task().last_message.next();
         change.put_occasion(text)?;
         accept(change, lifecycle::say(change.task(), message, policy))?;
@@ -175,17 +175,6 @@ pub(super) fn take_lock(home: &Home, task: &Task) -> Result<File> {
 pub(super) fn accept(change: &mut Change, decision: Decision) -> Result<()> {
     let events = decision.map_err(|why| refusal(change.task(), why))?;
     events.into_iter().try_for_each(|event| change.record(event))
-}
-
-/// Reads the settings again, since mending them is a usual reason to resume.
-fn refresh_settings(change: &mut Change) -> Result<Policy> {
-    let (store, task) = (change.store, change.task());
-    let checkout = store.text(task.id, CHECKOUT_NOTE)?.map(PathBuf::from).filter(|checkout| checkout.is_dir());
-    let mut settings = Settings::load(&store.home, Some(checkout.as_ref().unwrap_or(&task.spec.repo)))?;
-    settings.verify = store.text(task.id, VERIFY_NOTE)?.or(settings.verify).filter(|verify| !verify.trim().is_empty());
-    settings.pin_agent(&settings.installed_agent(Some(task.spec.agent.as_str()))?);
-    change.put_settings(&settings)?;
-    Ok(settings.watchdog)
 }
 
 fn refusal(task: &Task, why: Refusal) -> anyhow::Error {

@@ -4,6 +4,7 @@ mod attach;
 mod control;
 mod inherited;
 mod name;
+mod overrides;
 mod start;
 
 use std::path::Path;
@@ -13,6 +14,7 @@ use anyhow::Result;
 pub use self::attach::attach;
 pub use self::control::{answer, ask, cancel, resume, retry, say, stop_processes};
 pub use self::inherited::Inherited;
+pub use self::overrides::Overrides;
 pub use self::start::{MAX_PROMPT_BYTES, NewTask, Started, start};
 use crate::error::user_error;
 use crate::home::Home;

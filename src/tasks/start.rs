@@ -1,14 +1,14 @@
-use std::num::NonZeroU64;
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::control::{CHECKOUT_NOTE, VERIFY_NOTE, call_supervisor};
-use super::{Context, Inherited, name, refuse_inside_task};
+use super::control::call_supervisor;
+use super::overrides::{CHECKOUT_NOTE, limits};
+use super::{Context, Inherited, Overrides, name, refuse_inside_task};
 use crate::agents::Pricing;
-use crate::config::{Dollars, Settings};
+use crate::config::Settings;
 use crate::error::user_error;
-use crate::evidence::{Money, SafeText, TaskId, TaskSpec};
+use crate::evidence::{SafeText, TaskId, TaskSpec};
 use crate::lifecycle::MAX_UNFINISHED;
 use crate::progress::{Standing, State, Task};
 use crate::store::{Piece, Reader, Store, Text};
@@ -25,10 +25,8 @@ pub struct NewTask {
     pub model: Option<String>,
     pub base: Option<String>,
     pub include_dirty: bool,
-    pub verify: Option<String>,
     pub after: Vec<String>,
-    pub max_cost: Option<Dollars>,
-    pub max_tokens: Option<NonZeroU64>,
+    pub overrides: Overrides,
     /// A session to continue, in place of a new one.
     pub session: Option<Inherited>,
 }
@@ -56,20 +54,23 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
     new.name.as_deref().map(name::check).transpose()?;
     let (home, repo) = (&context.home, context.require_repo()?);
     let mut settings = Settings::load(home, context.settings_folder())?;
-    settings.verify = new.verify.clone().or(settings.verify).filter(|verify| !verify.trim().is_empty());
+    new.overrides.apply(&mut settings);
     let mut start = repo.start_point(new.base.as_deref())?;
     let installed = settings.installed_agent(new.agent.as_deref())?;
     settings.pin_agent(&installed);
     let mut warnings = Vec::new();
-    let max_cost = new.max_cost.or(settings.max_cost).map(|usd| Money::from_usd(usd.0));
+    let (max_cost, max_tokens) = limits(&settings);
     if max_cost.is_some() && installed.agent.pricing == Pricing::Never {
         let blind = format!("{} reports no cost, so a cost limit cannot stop it", installed.agent.title);
-        if new.max_cost.is_some() {
+        if new.overrides.max_cost.is_some() {
             return Err(user_error(blind, "Use --max-tokens instead."));
         }
         warnings.push(format!("{blind}; use --max-tokens"));
     }
-    if max_cost.is_some() && installed.agent.pricing == Pricing::PerResponseWithKey {
+    if max_cost.is_some()
+        && let Pricing::PerResponseWithKey(key) = installed.agent.pricing
+        && std::env::var_os(key).is_none()
+    {
         let title = installed.agent.title;
         warnings
             .push(format!("without an API key, {title} reports cost only when a run ends; --max-tokens acts sooner"));
@@ -99,7 +100,7 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
             target: start.target,
             after,
             max_cost,
-            max_tokens: new.max_tokens.or(settings.max_tokens).map(NonZeroU64::get),
+            max_tokens,
         };
         Ok((spec, settings.watchdog))
     };
@@ -107,7 +108,7 @@ pub fn start(context: &Context, new: NewTask) -> Result<Started> {
         change.put_text(Text::Prompt, &new.prompt)?;
         change.put_output(&Piece::Instruction(new.prompt.clone()))?;
         change.put_text(CHECKOUT_NOTE, &repo.settings_folder().to_string_lossy())?;
-        new.verify.iter().try_for_each(|verify| change.put_text(VERIFY_NOTE, verify))?;
+        new.overrides.keep(change)?;
         change.put_settings(&settings)?;
         new.session.iter().try_for_each(|session| session.record(home, &new.prompt, change))?;
         call_supervisor(change)

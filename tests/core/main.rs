@@ -12,6 +12,7 @@ mod faults;
 mod fuzz;
 mod git;
 mod limits;
+mod mending;
 mod merge;
 mod privacy;
 mod queue;

@@ -23,7 +23,7 @@ pub const CLAUDE: Agent = Agent {
     tested_version: "2.1.358",
     install_hint: "Install it with `npm install -g @anthropic-ai/claude-code`.",
     sign_in_hint: "Run `claude` and type /login, or set ANTHROPIC_API_KEY.",
-    pricing: Pricing::PerResponseWithKey,
+    pricing: Pricing::PerResponseWithKey("ANTHROPIC_API_KEY"),
     adapter: |launch| Box::new(control::Control::new(launch)),
     session_reader: || Box::new(transcript::Receipts),
     recording_reader: || Box::<transcript::Recording>::default(),

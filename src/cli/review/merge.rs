@@ -81,15 +81,15 @@ impl Args {
         };
         let mut code = ExitCode::SUCCESS;
         for task in &tasks {
-            if let Err(error) = self.land(context, task, &mut step) {
-                report(&error);
+            if !self.land(context, task, &mut step).inspect_err(|error| _ = report(error)).unwrap_or(false) {
                 code = ExitCode::FAILURE;
             }
         }
         Ok(code)
     }
 
-    fn land(&self, context: &Context, task: &Task, step: &mut dyn FnMut(Step)) -> Result<()> {
+    /// False if it went back to the agent.
+    fn land(&self, context: &Context, task: &Task, step: &mut dyn FnMut(Step)) -> Result<bool> {
         let (mut options, name) = (self.options(context, task)?, task.name());
         let blocked = loop {
             let blocked = match self.pr {
@@ -97,7 +97,7 @@ impl Args {
                 false => print_landed(review::merge(context, task.id, &options, step)?)?,
             };
             match blocked {
-                None => return Ok(()),
+                None => return Ok(true),
                 Some(late @ Blocked::LateChanges(_)) if agrees(&late, "Include and verify them?")? => {
                     options.late = Late::Include;
                 }
@@ -117,7 +117,9 @@ impl Args {
             Blocked::DirtyCheckout { .. } => "Commit, stash or move them, then merge again.".to_owned(),
             _ if self.resolve || agrees(&blocked, "Hand it to the agent?")? => {
                 review::hand_over(context, task.id, self.into.as_deref(), &blocked)?;
-                format!("The agent is working on it. Run `worktend wait {name}`, then merge again.")
+                tell("note", &format!("{name} is not merged yet: {blocked}"));
+                tell("hint", &format!("The agent is working on it. Run `worktend wait {name}`, then merge again."));
+                return Ok(false);
             }
             _ => format!("Nothing was changed. `worktend merge {name} --resolve` hands it to the agent."),
         };

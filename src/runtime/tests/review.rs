@@ -183,7 +183,8 @@ fn a_blocked_merge_asks_what_to_do_and_keeps_the_message() {
     at_three_widths("dialog_late_changes", &mut bench);
     assert_eq!(job(bench.keys("y")), merge(Late::Include));
 
-    let conflict = Blocked::Conflict { target: "main".to_owned(), files: vec!["src/購入.rs".into()] };
+    let conflict =
+        Blocked::Conflict { target: "main".to_owned(), files: vec!["src/購入.rs".into()], set_up: Vec::new() };
     finish(&mut bench, Ok(Outcome::Blocked(TASK, conflict.clone())));
     at_three_widths("dialog_hand_over", &mut bench);
     assert_eq!(job(bench.keys("y")), Job::HandOver(TASK, conflict));

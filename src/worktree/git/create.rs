@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Git, private};
+use super::{Git, Parent, private};
 use crate::error::user_error;
 use crate::evidence::TaskSpec;
 
 impl Git {
     /// Returns the commit that the task's work starts from: `spec.start` merged with each of `on_top_of`.
     /// A finished worktree is left as it is, and a branch that already exists is taken up, never reset.
-    pub fn create_worktree(&self, spec: &TaskSpec, on_top_of: &[String], log: &mut dyn Write) -> Result<String> {
+    pub fn create_worktree(&self, spec: &TaskSpec, on_top_of: &[Parent], log: &mut dyn Write) -> Result<String> {
         let repo = self.at(&spec.repo);
         let common = repo.common_dir()?;
         let base = repo.stack(&spec.start, on_top_of)?;
@@ -32,26 +32,6 @@ impl Git {
             Some(tip) if tip != base => Ok(repo.merge_base(&tip, &base)?.unwrap_or(base)),
             _ => Ok(base),
         }
-    }
-
-    fn stack(&self, start: &str, results: &[String]) -> Result<String> {
-        let mut base = start.to_owned();
-        for result in results {
-            match self.merge_base(&base, result)? {
-                Some(shared) if shared == *result => {}
-                Some(shared) if shared == base => base = result.clone(),
-                _ => {
-                    let what = || "the results that this task starts from".to_owned();
-                    let hint = "Merge those tasks first, then run this one again.";
-                    let tree = self.merge_commits(&base, result)?.or_refuse(what, hint)?;
-                    // A fixed date makes a repeat arrive at the same commit.
-                    let date = self.call(["log", "-1", "--no-show-signature", "--format=%cI", result, "--"]).text()?;
-                    let commit = self.own_commit_call(&tree, &[&base, result], "Combine the results of earlier tasks");
-                    base = commit.env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date).text()?;
-                }
-            }
-        }
-        Ok(base)
     }
 
     /// A detached checkout to try something in. Nothing in it is kept: `remove_scratch` takes it away.

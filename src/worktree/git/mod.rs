@@ -9,6 +9,7 @@ mod objects;
 mod private;
 mod repo;
 mod save;
+mod stack;
 mod status;
 mod submodules;
 
@@ -19,4 +20,5 @@ pub use objects::{Merged, Snapshot};
 pub use private::INCLUDE_FILE;
 pub use repo::{BRANCH_PREFIX, Repo, StartPoint, is_fit_for_branch};
 pub use save::{Kept, trash_of};
+pub use stack::Parent;
 pub use status::{Change, Entry, list, name_some};
