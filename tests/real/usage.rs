@@ -108,6 +108,8 @@ fn a_killed_session_goes_from_live_to_died(agent: &ByHand) {
         eventually(|| format!("{:#?}", sessions(&rig)), || sessions(&rig).pop().filter(|it| it["process"] == presence))
     };
     eventually(|| "a hang".into(), || (rig.provider.record().hangs > 0).then_some(()));
+    // Claude Code writes its file a moment late, and a session that never had one is not listed once it has died.
+    eventually(|| "a written response".into(), || sessions(&rig).pop()?["usage"]["total"].as_u64());
     let live = until("live");
     assert!(rig.refused(&["sessions", "take", live["session_id"].as_str().unwrap(), PROMPT]).contains("still open"));
     let pid = live["pid"].as_i64().unwrap() as i32;
