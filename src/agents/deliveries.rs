@@ -8,6 +8,8 @@ pub struct Deliveries {
     gate: Gate,
     saved: bool,
     unconfirmed: Vec<MessageId>,
+    /// Those of them that wait in the agent's own queue, which dies with its run.
+    enqueued: Vec<MessageId>,
     /// A run that settles while a message is on its way is not over unless the agent refuses the message.
     withheld: Option<Settlement>,
 }
@@ -52,6 +54,19 @@ impl Deliveries {
         }
     }
 
+    /// For an agent that replies at once, but shows the message to its model only between requests.
+    pub fn enqueue(&mut self, which: impl Fn(MessageId) -> bool, accepted: bool, out: &mut Outbox) {
+        match accepted {
+            true => self.enqueued.extend(self.unconfirmed.iter().copied().find(|id| which(*id))),
+            false => self.confirm(which, false, out),
+        }
+    }
+
+    /// Such an agent has put a prompt into its session: the first, or else the oldest message.
+    pub fn prompt_taken(&mut self, out: &mut Outbox) {
+        if self.saved { self.confirm(|_| true, true, out) } else { self.prompt_saved(out) }
+    }
+
     pub fn confirm(&mut self, which: impl Fn(MessageId) -> bool, delivered: bool, out: &mut Outbox) {
         let Some(id) = self.unconfirmed.extract_if(.., |id| which(*id)).next() else { return };
         out.notices.push(Notice::Delivery { id, delivered });
@@ -61,6 +76,9 @@ impl Deliveries {
     }
 
     pub fn settle(&mut self, settlement: Settlement, out: &mut Outbox) {
+        for left in std::mem::take(&mut self.enqueued) {
+            self.confirm(|id| id == left, false, out);
+        }
         if self.unconfirmed.is_empty() {
             out.emit(AgentEvent::Settled(settlement));
         } else {

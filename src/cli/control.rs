@@ -12,6 +12,7 @@ use crate::evidence::{Answer, Hold, SafeText, WaitId, WaitKind};
 use crate::progress::{Phase, Task};
 use crate::store::{Reader, Text, is_orphaned};
 use crate::tasks::{self, Context, Overrides};
+use crate::watchdog::Process;
 
 /// How long `say` waits to report a delivery. A message that takes longer stays queued.
 const DELIVERY_WAIT: Duration = Duration::from_secs(10);
@@ -167,7 +168,10 @@ fn resume_all(context: &Context) -> Result<ExitCode> {
 fn report_delivery(context: &Context, queued: &Task) -> Result<()> {
     let (message, name) = (queued.last_message, queued.name());
     let is_queued = |task: &Task| task.inbox.iter().any(|mail| mail.id == message);
-    let task = until(context, queued.id, Some(Instant::now() + DELIVERY_WAIT), |task| {
+    // An agent at work takes it only when its request or tool ends.
+    let is_at_work = queued.watch.process == Process::Running && queued.run.settled.is_none();
+    let deadline = Instant::now() + if is_at_work { Duration::ZERO } else { DELIVERY_WAIT };
+    let task = until(context, queued.id, Some(deadline), |task| {
         Ok(!is_queued(task) || matches!(task.phase, Phase::Stalled | Phase::WaitingUser))
     })?;
     if task.run.undelivered.contains(&message) {

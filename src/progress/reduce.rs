@@ -267,7 +267,7 @@ impl Task {
     fn reopen(&mut self, same_session: bool, policy: Policy, at: Moment) {
         self.earlier.extend(self.summary.take());
         self.open_attempt(self.source.next_generation(), same_session, at);
-        self.run = Run { opened: at, ..Run::default() };
+        self.run = Run { opened: at, undelivered: std::mem::take(&mut self.run.undelivered), ..Run::default() };
         self.watch = Watch::new(policy, at);
         (self.activity.last_call, self.disposal) = (None, None);
         (self.observation.late_writes, self.observation.newest_late) = (0, None);

@@ -65,6 +65,7 @@ pub struct Run {
     pub skipped_lines: u64,
     /// Agent events that arrived under an old tuple or after the ending.
     pub late_events: u64,
+    /// Of earlier generations too, since none is ever sent again.
     pub undelivered: Vec<MessageId>,
     pub(super) last_known_phase: Option<Phase>,
 }

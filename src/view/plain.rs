@@ -54,6 +54,11 @@ pub fn change_line(task: &Task, orphaned: bool) -> String {
         let _ = open.tool.path.as_ref().map(|path| write!(line, " {path}"));
     }
     let _ = task.reason().map(|reason| write!(line, " ({reason})"));
+    let _ = match task.run.undelivered.len() {
+        0 => Ok(()),
+        1 => write!(line, ", 1 message was not delivered"),
+        count => write!(line, ", {count} messages were not delivered"),
+    };
     if task.attention().is_some() || orphaned {
         let advice = task.advice(orphaned);
         let _ = write!(line, ". {}", advice.why);

@@ -131,11 +131,11 @@ fn say_steers_a_running_task_and_follows_up_an_ended_one_in_its_session() {
     let gate = world.root.join("gate");
     world.start("talk", &format!("until {}\nwrite a.txt a", serde_json::json!(gate)), &[]);
     world.until_phase("talk", "Waiting provider");
-    assert!(world.ok(&["say", "talk", "mind the tests"]).contains("delivered"));
+    assert!(world.ok(&["say", "talk", "mind the tests"]).contains("queued"));
     std::fs::write(gate, "").unwrap();
     let first = world.rest("talk", 0);
     assert_eq!(world.session_files(1).matches("mind the tests").count(), 1);
-    world.ok(&["say", "talk", "More\n#script\nwrite b.txt b"]);
+    assert!(world.ok(&["say", "talk", "More\n#script\nwrite b.txt b"]).contains("delivered"));
     let second = world.rest("talk", 0);
     assert_eq!((&second["session_id"], &second["source"]["generation"]), (&first["session_id"], &2.into()));
     assert_eq!((&second["usage"]["total"], &second["earlier_summaries"][0]), (&240.into(), &first["summary"]));

@@ -36,6 +36,8 @@ macro_rules! conformance {
             tasks::cancel_mid_stream_leaves_no_process,
             tasks::cancel_mid_tool_leaves_no_process,
             tasks::a_message_steers_a_running_task,
+            tasks::a_message_that_a_hang_kept_from_the_model_comes_with_the_resume,
+            tasks::a_message_that_a_cancel_kept_from_the_model_stays_undelivered,
             tasks::a_task_goes_from_run_through_a_follow_up_to_merge,
             tasks::doctor_finds_the_tested_version,
             recovery::a_hang_before_headers_is_resumed,

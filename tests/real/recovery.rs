@@ -77,9 +77,7 @@ pub fn a_kill_mid_tool_is_resumed_with_usage_counted_once(rig: Rig) {
     rig.hold_tests();
     rig.run([rig.shell("ls"), rig.shell(TEST), reply([Text("Back again."), Pause])]);
     let strays = rig.until_test_is_held();
-    // Claude Code writes its session a moment after the fact, and one that was never written cannot be resumed.
-    let folders = [rig.root.join("user"), rig.home.join("sessions")];
-    rig.until(TASK, |_| rig.program("grep").args(["-rqs", PROMPT]).args(&folders).status().unwrap().success());
+    rig.until_session_is_written();
     let before = rig.status(TASK);
     kill_agent(&rig);
     rig.until(TASK, |task| task["phase"] == "Generating" && task["watchdog"]["continuations"] == 1);

@@ -106,6 +106,13 @@ impl Rig {
         self.pids(STRAY)
     }
 
+    /// Claude Code writes its session a moment after the fact, and one that was never written cannot be resumed.
+    #[track_caller]
+    pub fn until_session_is_written(&self) {
+        let folders = [self.root.join("user"), self.home.join("sessions")];
+        self.until(TASK, |_| self.program("grep").args(["-rqs", PROMPT]).args(&folders).status().unwrap().success());
+    }
+
     #[track_caller]
     pub fn until_hangs(&self, count: usize) {
         let what = || format!("hang {count}: {:#}\n{}", self.status(TASK), self.ok(&["logs", TASK]));

@@ -3,7 +3,7 @@
 use crate::provider::Part::{Disconnect, Hang, Pause, Text, Think};
 use crate::provider::{FINISHED, PROMPT, Step, reply};
 use crate::rig::{Rig, TASK, TEST, TOOL_OUTPUT};
-use crate::support::text;
+use crate::support::{kill, text};
 
 pub fn thinks_writes_and_tests_to_done_with_exact_usage(rig: Rig) {
     let before = rig.git(&["rev-parse", "HEAD"]);
@@ -107,6 +107,28 @@ pub fn a_message_steers_a_running_task(rig: Rig) {
     assert_eq!([&task["messages"]["queued"], &task["messages"]["undelivered"]], [0, 0]);
     assert_eq!(rig.provider.last_request().matches("also mind the docs").count(), 1);
     assert_eq!(task["source"]["generation"], 1);
+}
+
+pub fn a_message_that_a_hang_kept_from_the_model_comes_with_the_resume(rig: Rig) {
+    rig.run([rig.shell(TEST), Step::Silence]);
+    rig.until_hangs(1);
+    rig.until_session_is_written();
+    assert!(rig.ok(&["say", TASK, "also mind the docs"]).contains("queued"));
+    kill(rig.pid("worktend supervisor"));
+    let task = rig.end(0);
+    assert_eq!([&task["messages"]["queued"], &task["messages"]["undelivered"]], [0, 0]);
+    assert!(rig.provider.last_request().contains("also mind the docs"));
+}
+
+pub fn a_message_that_a_cancel_kept_from_the_model_stays_undelivered(rig: Rig) {
+    rig.run([rig.shell(TEST), Step::Silence]);
+    rig.until_hangs(1);
+    rig.until_session_is_written();
+    rig.ok(&["say", TASK, "also mind the docs"]);
+    assert!(rig.ok(&["cancel", TASK]).contains("1 message was not delivered"));
+    rig.ok(&["resume", TASK]);
+    assert_eq!(rig.rest(TASK, 0)["messages"]["undelivered"], 1);
+    assert!(!rig.provider.last_request().contains("also mind the docs"));
 }
 
 pub fn doctor_finds_the_tested_version(rig: Rig) {

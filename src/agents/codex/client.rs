@@ -68,7 +68,7 @@ impl Client {
                     self.say(id, &text, out);
                 }
             }
-            Signal::PromptSaved => self.deliveries.prompt_saved(out),
+            Signal::PromptSaved => self.deliveries.prompt_taken(out),
             Signal::Settled(settlement) => {
                 // Codex withdraws open requests only after the turn's end, when they would already count as waits.
                 let open = self.approvals.drain(..);
@@ -96,7 +96,7 @@ impl Client {
                 Reason::Provider => self.fail(if id == PROMPT { Reason::Refused } else { Reason::Launch }, out),
                 reason => self.fail(reason, out),
             },
-            (_, error) => self.deliveries.confirm(|sent| id == format!("{SAY}{sent}"), error.is_none(), out),
+            (_, error) => self.deliveries.enqueue(|sent| id == format!("{SAY}{sent}"), error.is_none(), out),
         }
     }
 

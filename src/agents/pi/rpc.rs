@@ -50,7 +50,7 @@ impl Rpc {
                     }
                 }
             },
-            id => self.deliveries.confirm(|sent| id == format!("{SAY}{sent}"), reply.refusal().is_none(), out),
+            id => self.deliveries.enqueue(|sent| id == format!("{SAY}{sent}"), reply.refusal().is_none(), out),
         }
     }
 
@@ -124,6 +124,7 @@ impl Reader for Rpc {
             // Pi does not say when a dialog has timed out, but the turn could not end before it did.
             Some(Signal::TurnEnded) => self.withdraw_dialogs(|dialog| dialog.timeout.is_some(), out),
             Some(Signal::Settled(settlement)) => self.deliveries.settle(settlement, out),
+            Some(Signal::PromptSaved) => self.deliveries.prompt_taken(out),
             Some(Signal::Reply(reply)) => self.reply(&reply, out),
             Some(Signal::Dialog(dialog)) => self.ask(dialog, out),
         }

@@ -19,6 +19,7 @@ const VALUES_OF_A_RUNNING_COUNT: u64 = 3;
 pub enum Signal<'a> {
     Nothing,
     RunStarted,
+    PromptSaved,
     TurnEnded,
     Settled(Settlement),
     Reply(Reply<'a>),
@@ -28,7 +29,6 @@ pub enum Signal<'a> {
 #[derive(Default)]
 pub struct Stream {
     tests: TestCommands,
-    prompt_saved: bool,
     retrying: bool,
     response: Response,
     outcome: Option<Settlement>,
@@ -61,7 +61,10 @@ impl Stream {
                     false => AgentEvent::RequestStarted { reason: Known::Is(ProviderWait::Request) },
                 });
             }
-            "message_end" => self.message(&parse::<WithMessage>(line)?.message, out),
+            "message_end" => match parse::<WithMessage>(line)?.message {
+                Message { role: "user", .. } => return Some(Signal::PromptSaved),
+                message => self.message(&message, out),
+            },
             "turn_end" => {
                 self.message(&parse::<WithMessage>(line)?.message, out);
                 self.open_calls.clear();
@@ -145,7 +148,6 @@ impl Stream {
 
     fn message(&mut self, message: &Message, out: &mut Outbox) {
         match message.role {
-            "user" if !std::mem::replace(&mut self.prompt_saved, true) => out.emit(AgentEvent::SessionSaved),
             "toolResult" => out.events.extend(message.receipt()),
             // `turn_end` repeats the response.
             "assistant" if self.response.ended_as != Some(message.key()) => {

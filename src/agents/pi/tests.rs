@@ -159,7 +159,19 @@ fn a_run_that_settles_under_a_message_is_over_only_if_the_message_is_refused() {
         host.adapter.say(MessageId(4), "more", &mut host.out);
         host.hear(json!({"type": "agent_settled", "aborted": false}));
         reply(&mut host, "say-4", delivered);
+        (0..2).for_each(|_| host.hear(json!({"type": "message_end", "message": {"role": "user"}})));
         assert_eq!(host.out.notices, [Notice::Delivery { id: MessageId(4), delivered }]);
         assert_eq!(count!(host.out, AgentEvent::Settled(_)), usize::from(!delivered));
     }
+}
+
+#[test]
+fn a_message_that_is_still_in_pis_queue_when_the_run_ends_was_not_delivered() {
+    let mut host = running();
+    host.adapter.say(MessageId(4), "more", &mut host.out);
+    reply(&mut host, "say-4", true);
+    assert_eq!(host.out.notices, []);
+    host.hear(json!({"type": "agent_settled", "aborted": false}));
+    assert_eq!(host.out.notices, [Notice::Delivery { id: MessageId(4), delivered: false }]);
+    assert_eq!(count!(host.out, AgentEvent::Settled(_)), 1);
 }
