@@ -12,8 +12,9 @@ use crate::store::Store;
 use crate::tasks::{self, Context, refuse_inside_task};
 use crate::worktree::git::list;
 
-/// Merges the target into the task's branch and follows the task up. The merge is committed with its conflict markers,
-/// so that an agent whose sandbox keeps it out of `.git` has only files to edit.
+/// Puts the task's work on top of the target and follows the task up. It is committed with its conflict markers, so
+/// that an agent whose sandbox keeps it out of `.git` has only files to edit. The old commits are no parents of that:
+/// they stand on changes that are not the task's, which git would then take for merged or for deleted.
 pub fn hand_over(context: &Context, id: TaskId, into: Option<&str>, blocked: &Blocked) -> Result<Task> {
     refuse_inside_task("merge")?;
     let store = Store::open(&context.home)?;
@@ -30,11 +31,11 @@ pub fn hand_over(context: &Context, id: TaskId, into: Option<&str>, blocked: &Bl
     let base = subject.unlanded_base(&head, &tip)?;
     let merged = git.merge_from(&base, &head, &tip)?;
     if base != tip {
-        let commit = git.own_commit(&merged.tree, &[&head, &tip], &format!("Merge {target} into the task"))?;
+        let commit = git.own_commit(&merged.tree, &[&tip], &format!("The task's work on top of {target}"))?;
         store.change(id, |change| subject.add_later_base(change, &tip))?;
-        subject.worktree.fast_forward(&commit)?;
+        subject.worktree.restart_branch(&task.spec.branch, &commit)?;
     }
-    let mut message = format!("The branch {target} has moved on, and has been merged into your working copy.");
+    let mut message = format!("Your work now stands on the newest commit of {target}, and on nothing else.");
     let files = union(git.gained_markers(&tip, &merged.tree)?, merged.conflicts.unwrap_or_default());
     if !files.is_empty() {
         message += &format!(

@@ -320,7 +320,10 @@ impl<'a> Landing<'a> {
 
     /// Whether the task's commits can be published as they are: they bring along nothing but its own work.
     pub fn is_history_own(&self, base: &str, tip: &str) -> Result<bool> {
-        Ok(self.subject.repo.is_ancestor(base, tip)? && !self.holds_private_files(base)?)
+        let git = &self.subject.repo;
+        Ok(git.is_ancestor(base, tip)?
+            && !self.holds_private_files(base)?
+            && !git.has_own_commit_between(base, &self.result)?)
     }
 
     fn holds_private_files(&self, base: &str) -> Result<bool> {
@@ -342,6 +345,9 @@ impl<'a> Landing<'a> {
             Strategy::Squash => squash(None),
             Strategy::Merge if self.is_history_own(base, tip)? => join(&self.result),
             _ if self.holds_private_files(base)? => squash(Some("squashed: a commit held a .worktreeinclude file")),
+            _ if git.has_own_commit_between(base, &self.result)? => {
+                squash(Some("squashed: it was handed back to the agent"))
+            }
             _ => match git.replay(base, &self.result, tip)? {
                 Some(copy) if git.tree_of(&copy)? == tree && strategy == Strategy::Merge => join(&copy),
                 Some(copy) if git.tree_of(&copy)? == tree => Ok((copy, None)),

@@ -6,7 +6,7 @@ use super::prompt::VERIFY_FEEDBACK;
 use super::{Supervisor, output_since};
 use crate::evidence::{Answer, Ending, Event, LifecycleEvent, Reason, SafeText, WatchdogEvent};
 use crate::lifecycle::{Duty, VERIFY_FEEDBACK_ROUNDS};
-use crate::store::Change;
+use crate::store::{Change, Text};
 use crate::worktree::git::commit_message;
 
 impl Supervisor {
@@ -19,10 +19,16 @@ impl Supervisor {
 
     /// The event that tells of the commit, or of the hold that takes its place.
     fn commit_worktree(&mut self) -> Result<Option<Event>> {
-        let message = commit_message(&self.store.occasion(self.task.id)?);
+        let first = commit_message(&self.store.text(self.task.id, Text::Prompt)?.unwrap_or_default());
+        let newest = commit_message(&self.store.occasion(self.task.id)?);
         let (git, spec) = (self.git(&self.task.spec.worktree), self.task.spec.clone());
         let base = self.task.base.clone().unwrap_or_default();
-        let committed = self.run_job(move || git.commit_result(&spec, base.as_str(), &message), |_| Ok(()))?;
+        let commit = move || {
+            // A follow-up is seldom worded for a `commit-msg` hook, and the prompt has passed it already.
+            let message = if newest != first && git.through_hook(&newest).is_ok() { newest } else { first };
+            git.commit_result(&spec, base.as_str(), &message)
+        };
+        let committed = self.run_job(commit, |_| Ok(()))?;
         // A hook may have left something running.
         let Some((committed, _)) = committed.zip(self.sweep()?) else { return Ok(None) };
         Ok(Some(match committed {

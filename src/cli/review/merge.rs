@@ -108,20 +108,25 @@ impl Args {
             let lines: Vec<_> = output.lines().collect();
             lines[lines.len().saturating_sub(OUTPUT_LINES)..].iter().for_each(|line| tell("verify", line));
         }
+        let again = format!(
+            "worktend merge {name}{}",
+            self.into.iter().map(|into| format!(" --into {}", shell_words::quote(into))).collect::<String>()
+        );
         let hint = match &blocked {
             Blocked::LateChanges(_) => {
-                format!(
-                    "`worktend merge {name} --include-late` includes and verifies them; --without-late leaves them."
-                )
+                format!("`{again} --include-late` includes and verifies them; --without-late leaves them.")
             }
-            Blocked::DirtyCheckout { .. } => "Commit, stash or move them, then merge again.".to_owned(),
+            Blocked::DirtyCheckout { .. } => {
+                "Commit them, or else stash or move them if the task does not build on them. Then merge again."
+                    .to_owned()
+            }
             _ if self.resolve || agrees(&blocked, "Hand it to the agent?")? => {
                 review::hand_over(context, task.id, self.into.as_deref(), &blocked)?;
                 tell("note", &format!("{name} is not merged yet: {blocked}"));
-                tell("hint", &format!("The agent is working on it. Run `worktend wait {name}`, then merge again."));
+                tell("hint", &format!("The agent is working on it. Run `worktend wait {name}`, then `{again}`."));
                 return Ok(false);
             }
-            _ => format!("Nothing was changed. `worktend merge {name} --resolve` hands it to the agent."),
+            _ => format!("Nothing was changed. `{again} --resolve` hands it to the agent."),
         };
         Err(user_error(format!("{name} was not merged: {blocked}"), hint))
     }

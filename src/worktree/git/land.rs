@@ -12,11 +12,16 @@ use crate::error::user_error;
 impl Git {
     /// A commit with the user's identity and signature, whose message has passed their `commit-msg` hook.
     pub fn users_commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
+        self.signed_commit(tree, parents)?.input(self.through_hook(message)?).text()
+    }
+
+    /// The message as the user's `commit-msg` hook leaves it.
+    pub fn through_hook(&self, message: &str) -> Result<Vec<u8>> {
         let file = tempfile::NamedTempFile::new()?;
         fs::write(&file, format!("{}\n", message.trim()))?;
         let hook = self.call(["hook", "run", "--ignore-missing", "commit-msg", "--"]).named("the commit-msg hook");
         hook.arg(file.path()).bounded().run()?;
-        self.signed_commit(tree, parents)?.input(fs::read(&file)?).text()
+        Ok(fs::read(&file)?)
     }
 
     fn signed_commit(&self, tree: &str, parents: &[&str]) -> Result<Call<'_>> {
@@ -108,6 +113,13 @@ impl Git {
         let merge = ["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
         let merge = self.call(merge).args(["--no-verify-signatures", "--no-stat", commit]);
         merge.setting("maintenance.auto", "false").env("GIT_REFLOG_ACTION", "worktend merge").bounded().run()
+    }
+
+    /// Moves this checkout's branch and files to any commit, or changes nothing.
+    pub fn restart_branch(&self, branch: &str, commit: &str) -> Result<()> {
+        let checkout =
+            self.call(["checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, commit, "--"]);
+        checkout.setting("core.hooksPath", "/dev/null").run()
     }
 
     /// For a branch that is checked out nowhere. Fails unless it is still at `old`.

@@ -10,6 +10,8 @@ use super::status::list;
 use super::{Call, Change, Git, private};
 use crate::error::user_error;
 
+const OWN_EMAIL: &str = "worktend@localhost";
+
 /// The outcome of a three-way merge. With conflicts, the tree holds their markers.
 #[derive(Clone, Debug)]
 pub struct Merged {
@@ -83,9 +85,14 @@ impl Git {
             .arg(format!("{tree}^{{tree}}"))
             .input(format!("{message}\n"))
             .env("GIT_AUTHOR_NAME", "Worktend")
-            .env("GIT_AUTHOR_EMAIL", "worktend@localhost")
+            .env("GIT_AUTHOR_EMAIL", OWN_EMAIL)
             .env("GIT_COMMITTER_NAME", "Worktend")
-            .env("GIT_COMMITTER_EMAIL", "worktend@localhost")
+            .env("GIT_COMMITTER_EMAIL", OWN_EMAIL)
+    }
+
+    pub fn has_own_commit_between(&self, base: &str, tip: &str) -> Result<bool> {
+        let author = format!("--author=<{OWN_EMAIL}>");
+        Ok(!self.call(["rev-list", "-1", "--fixed-strings", &author, tip, "--not", base, "--"]).text()?.is_empty())
     }
 
     /// Merges two commits from their common ancestor.
