@@ -60,9 +60,13 @@ pub fn verify_anew(task: &Task) -> Option<Vec<Event>> {
     is_due.then(|| vec![LifecycleEvent::ReopenedSettled(Ending::Done).into()])
 }
 
-/// For an ended task whose agent took a turn in its own interface. Nothing proves how that went, so it ends as before.
-pub fn account_for_attached_turn(task: &Task) -> Option<Vec<Event>> {
-    verify_anew(task).or(task.ending().map(|ending| vec![LifecycleEvent::ReopenedSettled(ending).into()]))
+/// What follows from a turn that the agent took in its own interface. Nothing proves how that went, so an ended task
+/// makes for the ending that it had. Requests from before the turn are stale.
+pub fn after_attached_turn(task: &Task) -> Vec<Event> {
+    match task.ending() {
+        Some(ending) => verify_anew(task).unwrap_or_else(|| vec![LifecycleEvent::ReopenedSettled(ending).into()]),
+        None => task.waits.iter().map(|wait| LifecycleEvent::WaitClosed { id: wait.id, answer: None }.into()).collect(),
+    }
 }
 
 /// Starts over in a new session. The worktree keeps what is in it.

@@ -93,7 +93,8 @@ fn once_gone(task: &Task, terms: Terms, now: Moment) -> Duty {
     }
     match task.run.settled {
         None => task.spent_budget().map_or_else(|| recover(task), hold),
-        Some(Settlement::Completed) if let Some(budget) = task.spent_budget() => hold(budget),
+        // With nothing proven, no agent of ours has run: the user spent it while attached.
+        Some(Settlement::Completed) if let Some(budget) = task.proven.and(task.spent_budget()) => hold(budget),
         Some(Settlement::Completed) if !task.inbox.is_empty() => record(WatchdogEvent::Reopened),
         Some(Settlement::Completed) => match &task.run.work {
             None => Duty::Commit,

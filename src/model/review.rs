@@ -1,5 +1,6 @@
 //! A task's Diff as rows to move through, and what is known of how the unmerged tasks stand to each other.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -28,6 +29,7 @@ pub struct DiffStamp {
     late_writes: u64,
     prepared: bool,
     ended: bool,
+    put_away: bool,
 }
 
 impl DiffStamp {
@@ -37,6 +39,7 @@ impl DiffStamp {
             late_writes: task.observation.late_writes,
             prepared: task.base.is_some(),
             ended: task.summary.is_some(),
+            put_away: task.disposal.is_some(),
         }
     }
 }
@@ -68,18 +71,21 @@ impl Review {
         self.file_of(row)?.hunks.get(hunk as usize)?.lines.get(line as usize)
     }
 
-    /// The row that a line of an earlier diff has now: of those that read the same, the nearest.
+    /// The row that a line of an earlier diff has now: of those in its file that are most like it, the nearest.
     pub fn find(&self, path: &SafeText, line: &DiffLine) -> Option<usize> {
         let text = line.text();
-        let alike = (0..self.rows.len()).filter(|row| self.file_of(*row).is_some_and(|file| file.path == *path));
-        let alike = alike
-            .filter_map(|row| Some((row, self.line_of(row).filter(|it| it.kind == line.kind && it.text() == text)?)));
-        // Numbers in the base never move.
-        let distance = |it: &DiffLine| (it.old != line.old, it.new.unwrap_or(0).abs_diff(line.new.unwrap_or(0)));
-        alike.min_by_key(|(_, it)| distance(it)).map(|(row, _)| row)
+        let unlikeness = |it: &DiffLine| {
+            let now = it.text();
+            let shared = now.trim_start().bytes().zip(text.trim_start().bytes()).take_while(|(a, b)| a == b).count();
+            // Numbers in the base never move.
+            let distance = (it.old != line.old, it.new.unwrap_or(0).abs_diff(line.new.unwrap_or(0)));
+            (now != text, Reverse(shared), it.kind != line.kind, distance)
+        };
+        let in_file = (0..self.rows.len()).filter(|row| self.file_of(*row).is_some_and(|file| file.path == *path));
+        in_file.filter_map(|row| Some((unlikeness(self.line_of(row)?), row))).min().map(|(_, row)| row)
     }
 
-    /// The cursor stays on its line or, if that is gone, at its place in its file.
+    /// The cursor stays on its line or, between lines, at its place in its file.
     pub fn replace(&mut self, diff: Result<Diff, Problem>) {
         let file_start = self.rows.iter().take(self.cursor + 1).rposition(|row| matches!(row, DiffRow::File(_)));
         let path = file_start.and_then(|start| self.file_of(start)).map(|file| file.path.clone());

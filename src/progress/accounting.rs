@@ -38,6 +38,10 @@ impl Accounting {
         self.unattributed || (self.unpriced && self.cost != Known::Unknown)
     }
 
+    pub(super) fn lacks_a_price(&self) -> bool {
+        self.unpriced
+    }
+
     /// Responses have finished, and the agent has priced none of them.
     pub(super) fn is_unpriced(&self) -> bool {
         self.unpriced && self.cost == Known::Unknown

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Phase, State, Task};
+use super::{Accounting, Phase, State, Task};
 use crate::evidence::{Disposal, Known, Moment, Money, SafeText, TaskId, Tokens, codes};
 
 codes! {
@@ -41,6 +41,8 @@ pub struct Row {
     /// From finished responses only, of every generation.
     pub tokens: Known<u64>,
     pub cost: Known<Money>,
+    /// Some of the tokens have no price in `cost`.
+    pub cost_partial: bool,
     /// Whether the task is unfinished and a supervisor ought to be alive.
     pub supervised: bool,
 }
@@ -66,6 +68,7 @@ impl Task {
             standing: self.standing(),
             tokens: goes().filter_map(|usage| usage.tokens.get()).reduce(Tokens::plus).map(|sum| sum.total()).into(),
             cost: goes().filter_map(|usage| usage.cost.get()).reduce(Money::plus).into(),
+            cost_partial: goes().any(Accounting::lacks_a_price),
             supervised: self.supervised && self.summary.is_none(),
         }
     }

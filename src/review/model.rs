@@ -106,6 +106,8 @@ pub struct Outlook {
     pub overlaps: Vec<Overlap>,
     /// Empty if it merges cleanly. Known only for a finished task that has a target.
     pub conflicts: Option<Vec<SafeText>>,
+    /// The user's changes that its work cannot land without. Until they are committed, conflicts are not known.
+    pub uncommitted: Vec<SafeText>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -124,6 +126,8 @@ impl Outlook {
             true => "merges cleanly".to_owned(),
             false => format!("conflicts with its target in {}", name_files(files)),
         });
+        let uncommitted = (!self.uncommitted.is_empty()).then(|| name_files(&self.uncommitted));
+        let merges = merges.chain(uncommitted.map(|files| format!("builds on your uncommitted changes in {files}")));
         let mut by_files = BTreeMap::<_, Vec<_>>::new();
         self.overlaps.iter().for_each(|Overlap { with, files }| by_files.entry(files).or_default().push(with.as_str()));
         let overlap = |(files, others): (&Vec<_>, Vec<_>)| {

@@ -28,11 +28,17 @@ pub fn outlook(context: &Context, repo: &Path) -> Result<Vec<Outlook>> {
             (!files.is_empty() && is_apart()).then(|| Overlap { with: other.task.name().clone(), files })
         };
         let is_stacked = subjects.iter().any(|other| subject.task.spec.after.contains(&other.task.id));
+        let mut conflicts = conflicts(subject, is_stacked)?;
+        // Those in other files are for the tasks under it to mend.
+        conflicts.iter_mut().for_each(|paths| paths.retain(|path| !is_stacked || files.contains(path)));
+        let uncommitted = conflicts.as_deref().map_or(Ok(Vec::new()), |paths| uncommitted(subject, paths))?;
+        let named = |paths: &[PathBuf]| paths.iter().map(|path| SafeText::path(path)).collect();
         Ok(Outlook {
             task: subject.task.id,
             name: subject.task.name().clone(),
             overlaps: changing.iter().filter_map(overlap).collect(),
-            conflicts: conflicts(subject, is_stacked)?,
+            conflicts: conflicts.as_deref().filter(|_| uncommitted.is_empty()).map(named),
+            uncommitted: named(&uncommitted),
         })
     };
     map_in_parallel(&changing, look)
@@ -60,11 +66,23 @@ fn builds_on(task: &Subject, other: &Subject, all: &[&Subject]) -> bool {
     under.contains(&other.task.id)
 }
 
-fn conflicts(subject: &Subject, is_stacked: bool) -> Result<Option<Vec<SafeText>>> {
+fn conflicts(subject: &Subject, is_stacked: bool) -> Result<Option<Vec<PathBuf>>> {
     let Some((result, target)) = subject.result().zip(subject.target_tip()?) else { return Ok(None) };
     // The tasks under it will have landed first, so their work counts as well.
     let base = if is_stacked { subject.task.spec.start.clone() } else { subject.unlanded_base(&result, &target)? };
     let files = subject.merge_onto(&base, &target, &result)?.conflicts.unwrap_or_default();
-    let files = union(files, subject.unresolved(&base, &result)?);
-    Ok(Some(files.iter().map(|path| SafeText::path(path)).collect()))
+    Ok(Some(union(files, subject.unresolved(&base, &result)?)))
+}
+
+/// Of the files that conflict, those that the task took along uncommitted, and that still are.
+fn uncommitted(subject: &Subject, conflicts: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let (git, start) = (&subject.repo, &subject.task.spec.start);
+    let Some(target) = subject.task.spec.target.as_deref().filter(|_| !conflicts.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    if !git.has_own_commit_between(&format!("refs/heads/{target}"), start)? {
+        return Ok(Vec::new());
+    }
+    let checkout = git.checkout_of(target).ok().flatten();
+    checkout.map_or(Ok(Vec::new()), |checkout| checkout.in_the_way(start, start, conflicts))
 }

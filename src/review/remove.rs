@@ -157,6 +157,7 @@ fn remove(store: &Store, subject: &Subject, disposal: Disposal) -> Result<Vec<St
     }
     let kept = git.save(&task.spec.worktree, &commits, &saved_as).context("nothing was removed")?;
     record(store, subject, disposal)?;
+    crate::sessions::release(&store.home, task);
     let apart = kept.into_iter().map(|kept| keep_apart(store, task, kept)).collect::<Result<_>>()?;
     git.remove_worktree(&task.spec.worktree, &task.spec.branch)?;
     Ok(apart)

@@ -22,7 +22,7 @@ pub use index::Progress;
 pub use indexer::{INDEXER, serve};
 pub use listing::{Listed, MOST_LISTED, list, list_up_to};
 pub use report::{Group, Grouping, Report, report};
-pub use take_up::take_up;
+pub use take_up::{release, take_up};
 pub use watched::{Presence, Sum, Turn, Watched};
 pub use watcher::Watcher;
 

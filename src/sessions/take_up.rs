@@ -12,10 +12,11 @@ use super::cache::Cache;
 use super::index::{Index, Progress};
 use super::listing::{Candidate, Lister, survey_all};
 use super::presence::Hold;
-use crate::agents::Agent;
+use crate::agents::{self, Agent};
 use crate::error::user_error;
 use crate::evidence::SafeText;
 use crate::home::{Home, create_private_dir};
+use crate::progress::Task;
 use crate::tasks::{self, Context, Inherited, NewTask, Started};
 
 /// Beside the agents' own files for tasks, since unlike the cache it cannot be made anew.
@@ -30,6 +31,14 @@ pub fn claim_name(agent: &Agent, id: &SafeText) -> OsString {
 /// The `claim_name` of every session that was taken up.
 pub fn taken(home: &Home) -> HashSet<OsString> {
     std::fs::read_dir(claims(home)).into_iter().flatten().flatten().map(|claim| claim.file_name()).collect()
+}
+
+/// Once a task's worktree is gone, the session that it took up is its user's again.
+pub fn release(home: &Home, task: &Task) {
+    if let Some((agent, session)) = agents::find(task.spec.agent.as_str()).zip(task.session.as_ref()) {
+        // Most tasks took none up.
+        let _ = std::fs::remove_file(claims(home).join(claim_name(agent, &session.id)));
+    }
 }
 
 /// `wanted` is a session's id, or its start or end. The task is made in the repository of `context`.

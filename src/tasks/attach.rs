@@ -12,7 +12,7 @@ use crate::error::user_error;
 use crate::evidence::{Hold, TaskId};
 use crate::lifecycle;
 use crate::recording::receipts;
-use crate::store::{Doorbell, Store, is_supervisor_alive};
+use crate::store::{Doorbell, Piece, Store, is_supervisor_alive};
 
 /// Hands the session and the terminal to the agent's own interface, and takes them back when that exits.
 pub fn attach(context: &Context, id: TaskId) -> Result<()> {
@@ -56,13 +56,13 @@ pub fn attach(context: &Context, id: TaskId) -> Result<()> {
     // The new supervisor fences whatever the interface left behind, and counts what it used.
     let took_a_turn = responses() > responses_before;
     hand_to_supervisor(&store, id, |change| {
-        accept(change, Ok(lifecycle::detach(change.task())))?;
-        let is_due = took_a_turn && check_room(change.store).is_ok();
-        let Some(events) = lifecycle::account_for_attached_turn(change.task()).filter(|_| is_due) else {
-            return Ok(());
-        };
-        change.put_occasion("Add the work done in the agent's own interface")?;
-        accept(change, Ok(events))
+        if took_a_turn && (change.task().summary.is_none() || check_room(change.store).is_ok()) {
+            change
+                .put_output(&Piece::Instruction("(Turns in the agent's own interface are not shown here.)".into()))?;
+            change.put_occasion("Add the work done in the agent's own interface")?;
+            accept(change, Ok(lifecycle::after_attached_turn(change.task())))?;
+        }
+        accept(change, Ok(lifecycle::detach(change.task())))
     })?;
     match session?.code() {
         // Ctrl-C is an ordinary way out.

@@ -1,7 +1,7 @@
 //! What each entry of the key table does, whether it came by key or by click.
 
 use super::{dialogs, edit, review, verbs};
-use crate::model::{Action, Command, Dialog, Focus, Job, Model, Motion, Purpose, Staleness, Tab, TextInput, Tone};
+use crate::model::{Action, Command, Dialog, Focus, Job, Model, Motion, Purpose, Tab, TextInput, Tone};
 use crate::view::layout::{Arrangement, layout};
 use crate::view::pane;
 
@@ -117,10 +117,8 @@ fn focus(model: &mut Model, focus: Focus) {
 
 fn show(model: &mut Model, tab: Tab) {
     model.tab = tab;
-    // Nothing announces a change that the user makes after the ending, or on the target.
-    if let Some(shown) = model.shown.as_mut().filter(|_| tab == Tab::Diff) {
-        shown.review.stamp = None;
-        model.outlooks.age(Staleness::Stale);
+    if tab == Tab::Diff && model.shown.is_some() {
+        review::look_again(model);
     }
     if layout(model).arrangement == Arrangement::Single {
         model.focus = Focus::Pane;

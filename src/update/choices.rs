@@ -1,7 +1,8 @@
 //! What a dialog lets the user choose, and how its body shows that.
 
 use crate::model::{Action, Model, Paragraph, Purpose, Tone};
-use crate::review::Strategy;
+use crate::review::{Outlook, Strategy};
+use crate::view::wording::counted;
 
 const STRATEGIES: [(Strategy, &str); 3] = [
     (Strategy::Squash, "Squash: one commit with the whole change"),
@@ -33,10 +34,24 @@ pub fn show(model: &mut Model) {
             ("The session goes on as a task, in a new worktree. What should the agent do next?", vec![dirty])
         }
         Purpose::Instruct => ("How should it change? You accept or reject each change afterwards.", vec![agent]),
-        Purpose::Merge(_) => return dialog.set_body(strategies(choices.strategy)),
+        Purpose::Merge(task) => {
+            let warnings = warnings(model.outlooks.of(task), model.comments.get(&task).map_or(0, Vec::len));
+            return dialog.set_body(warnings.chain(strategies(choices.strategy)).collect());
+        }
         _ => return,
     };
     dialog.set_body([Tone::Muted.says(about)].into_iter().chain(rest).collect());
+}
+
+fn warnings(outlook: Option<&Outlook>, comments: usize) -> impl Iterator<Item = Paragraph> {
+    let obstacle = outlook.and_then(|outlook| match (outlook.has_conflicts(), outlook.uncommitted.is_empty()) {
+        (true, _) => Some(format!("It {}. Merging offers to hand that to the agent.", outlook.lines()[0])),
+        (false, false) => Some(format!("It {}. Commit them first.", outlook.lines()[0])),
+        (false, true) => None,
+    });
+    let unsent = (comments > 0)
+        .then(|| format!("Merging drops {} that you have not sent.", counted(comments as u64, "comment")));
+    [obstacle, unsent].into_iter().flatten().map(|warning| Tone::Warn.says(warning))
 }
 
 fn strategies(chosen: Strategy) -> Vec<Paragraph> {

@@ -3,8 +3,10 @@
 use super::actions::tell;
 use super::dialogs::{close, open};
 use crate::evidence::TaskId;
-use crate::model::{Command, Dialog, DiffRow, Job, Matter, Model, Paragraph, Purpose, Review, TextInput, Tone};
-use crate::review::{Blocked, Comment, comments_message};
+use crate::model::{
+    Command, Dialog, DiffRow, Job, Matter, Model, Paragraph, Purpose, Review, Staleness, TextInput, Tone,
+};
+use crate::review::{Blocked, Comment, Strategy, comments_message};
 use crate::view::diff::{row_at, top_to_show};
 use crate::view::layout::layout;
 use crate::view::wording::counted;
@@ -101,16 +103,20 @@ pub fn send_comments(model: &mut Model) {
     open(model, dialog);
 }
 
+/// Nothing announces a change that the user makes after the ending, or on the target.
+pub fn look_again(model: &mut Model) {
+    model.shown.iter_mut().for_each(|shown| shown.review.stamp = None);
+    model.outlooks.age(Staleness::Stale);
+}
+
 pub fn begin_merge(model: &mut Model) -> Option<Command> {
     let task = &model.shown.as_ref()?.task;
     let (id, target) = (task.id, task.spec.target.as_deref().unwrap_or("its target"));
     let mut dialog = Dialog::new(Purpose::Merge(id), format!("Merge {} into {target}", task.name()), Vec::new());
-    let conflicts = model.outlooks.of(id).filter(|outlook| outlook.has_conflicts());
-    let conflicts =
-        conflicts.map(|outlook| format!("It {}. Merging offers to hand that to the agent.", outlook.lines()[0]));
-    let unsent = Some(model.comments_on(id).len() as u64).filter(|count| *count > 0);
-    let unsent = unsent.map(|count| format!("Merging drops {} that you have not sent.", counted(count, "comment")));
-    dialog.set_problem([conflicts, unsent].into_iter().flatten().map(|warning| Tone::Warn.says(warning)).collect());
+    if !model.drafts.contains_key(&dialog.purpose) {
+        model.choices.strategy = Strategy::default();
+    }
+    look_again(model);
     dialog.busy = true;
     open(model, dialog);
     Some(Command::Run(Purpose::Merge(id), Job::ReadMergeMessage(id)))

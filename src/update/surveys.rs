@@ -58,6 +58,7 @@ pub fn arrived(model: &mut Model, surveyed: Surveyed) {
             model.outlooks.errand.end(model.now);
             model.outlooks.by_repo.insert(repo, outlooks);
             model.list.set_clashes(model.outlooks.clashes());
+            super::choices::show(model);
         }
     }
 }

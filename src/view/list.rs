@@ -4,7 +4,7 @@ use super::elements::{Element, frame, line, lines, scrollbar};
 use super::layout::Layout;
 use super::text::{Line, input_lines, paragraphs};
 use super::wording::{age, phase_and_standing, phase_tone, rounded, session_tone};
-use crate::evidence::Moment;
+use crate::evidence::{Known, Moment, Money};
 use crate::model::{Action, Clash, Entry, Focus, Loaded, Model, Rect, Tone, key_for};
 use crate::progress::{Attention, Row};
 use crate::sessions::Watched;
@@ -53,7 +53,7 @@ impl Column {
             Self::Age => Line::new(age(now.since(row.since)), Tone::Muted),
             Self::Need => Line::new(need.unwrap_or_default(), need_tone(row).bold()),
             Self::Tokens => Line::new(row.tokens.map(rounded).to_string(), Tone::Muted),
-            Self::Cost => Line::new(row.cost.to_string(), Tone::Muted),
+            Self::Cost => Line::new(cost(row.cost, row.cost_partial), Tone::Muted),
         }
     }
 
@@ -68,9 +68,7 @@ impl Column {
             Self::Age => session.last_activity.get().map_or("?".to_owned(), |at| age(now.since(at))),
             Self::Need => String::new(),
             Self::Tokens => session.usage.tokens.map(|tokens| rounded(tokens.total())).to_string(),
-            // A partial cost is a lower bound.
-            Self::Cost if session.usage.cost_partial => session.usage.cost.map(|cost| format!(">{cost}")).to_string(),
-            Self::Cost => session.usage.cost.to_string(),
+            Self::Cost => cost(session.usage.cost, session.usage.cost_partial),
         };
         Line::new(muted, Tone::Muted)
     }
@@ -78,6 +76,11 @@ impl Column {
     pub fn align(self, cell: Line, width: usize) -> Line {
         if matches!(self, Self::Tokens | Self::Cost) { cell.pad_left(width) } else { cell.pad(width) }
     }
+}
+
+/// A partial cost is a lower bound.
+fn cost(cost: Known<Money>, partial: bool) -> String {
+    cost.map(|cost| format!("{}{cost}", if partial { ">" } else { "" })).to_string()
 }
 
 pub fn view(model: &Model, layout: &Layout) -> Vec<Element> {

@@ -4,6 +4,7 @@ mod diff;
 mod kills;
 mod pull_request;
 mod remove;
+mod resolve;
 
 use std::path::PathBuf;
 

@@ -138,34 +138,50 @@ fn attach_lends_the_terminal_and_takes_it_back() {
     assert_eq!(world.status("held")["attached"], false);
 }
 
+fn attach(world: &World, name: &str, meanwhile: impl Fn()) {
+    let mut terminal = Terminal::spawn(world.command(&["attach", name]), 120, 10);
+    terminal.see("Enter");
+    meanwhile();
+    terminal.send(ENTER);
+    assert_eq!(terminal.exit_code(), Some(0));
+}
+
+/// As Pi's own interface would.
+fn take_a_turn(world: &World, task: i32, name: &str) {
+    let message = serde_json::json!({"role": "assistant", "stopReason": "stop", "usage": {"input": 7, "output": 2}});
+    let folder = std::fs::read_dir(world.home.join(format!("sessions/{task}"))).unwrap().flatten();
+    let session = folder.map(|file| file.path()).find(|file| file.extension() == Some("jsonl".as_ref()));
+    let mut session = std::fs::File::options().append(true).open(session.unwrap()).unwrap();
+    writeln!(session, "{}", serde_json::json!({"type": "message", "message": message})).unwrap();
+    std::fs::write(world.worktree(name).join("b.txt"), "b").unwrap();
+}
+
+#[test]
+fn a_request_outlasts_an_attach_unless_the_agent_took_a_turn_there() {
+    let world = World::new();
+    world.start("asks", "confirm Overwrite b.txt?", &[]);
+    world.rest("asks", 4);
+    attach(&world, "asks", || ());
+    world.rest("asks", 4);
+    attach(&world, "asks", || take_a_turn(&world, 1, "asks"));
+    assert_eq!(world.rest("asks", 0)["watchdog"]["continuations"], 0);
+}
+
 #[test]
 fn a_turn_in_the_agents_own_interface_after_the_ending_is_counted_and_its_work_is_verified() {
     let world = World::new();
     for (name, script, code) in [("done", "write a.txt a", 0), ("failed", "write a.txt a\nfail 401", 1)] {
-        world.start(name, script, &["--verify", "true"]);
+        world.start(name, script, &["--verify", "true", "--max-cost", "9"]);
         let before = world.rest(name, code);
-        let attach = |work: &dyn Fn()| {
-            let mut terminal = Terminal::spawn(world.command(&["attach", name]), 120, 10);
-            terminal.see("Enter");
-            work();
-            terminal.send(ENTER);
-            assert_eq!(terminal.exit_code(), Some(0));
-            world.rest(name, code)
-        };
-        assert_eq!(attach(&|| ())["summary"], before["summary"]);
+        attach(&world, name, || ());
+        assert_eq!(world.rest(name, code)["summary"], before["summary"]);
 
-        let after = attach(&|| {
-            let usage = serde_json::json!({"input": 7, "output": 2});
-            let message = serde_json::json!({"role": "assistant", "stopReason": "stop", "usage": usage});
-            let folder = std::fs::read_dir(world.home.join(format!("sessions/{}", code + 1))).unwrap().flatten();
-            let session = folder.map(|file| file.path()).find(|file| file.extension() == Some("jsonl".as_ref()));
-            let mut session = std::fs::File::options().append(true).open(session.unwrap()).unwrap();
-            writeln!(session, "{}", serde_json::json!({"type": "message", "message": message})).unwrap();
-            std::fs::write(world.worktree(name).join("b.txt"), "b").unwrap();
-        });
+        attach(&world, name, || take_a_turn(&world, code + 1, name));
+        let after = world.rest(name, code);
         assert_eq!((&after["usage"]["total"], &after["earlier_summaries"][0]), (&9.into(), &before["summary"]));
     }
     assert_eq!(world.status("done")["standing"], "verified");
+    assert!(world.ok(&["status"]).contains(">$0.0012"), "the turn has no price");
     world.ok(&["merge", "done"]);
     assert!(world.repo.join("b.txt").exists());
 }

@@ -127,7 +127,7 @@ fn a_comment_and_the_cursor_follow_their_line_and_a_merge_says_that_it_drops_the
     bench.keys("\rRound it\r");
     let mut moved = diff();
     let lines = &mut moved.files[0].hunks[0].lines;
-    lines[2].new = Some(9);
+    lines[2] = line(LineKind::Added, 9, "let total = price + tax; // exact");
     lines.insert(2, line(LineKind::Added, 8, "use tax;"));
     deliver(&mut bench, Surveyed::Diff(TASK, Ok(moved)));
     assert_eq!(bench.find("» Round it").y, bench.find("›    9 + let total").y + 1);
@@ -151,6 +151,7 @@ fn the_list_marks_conflicts_and_overlaps() {
         name: SafeText::default(),
         overlaps: overlaps.into(),
         conflicts,
+        uncommitted: Vec::new(),
     };
     let outlooks = vec![
         outlook(1, &[], Some(Vec::new())),

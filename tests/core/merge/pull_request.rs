@@ -3,7 +3,7 @@ use crate::git::{executable, git_in, read, write};
 use crate::support::World;
 
 /// A remote on disk, and a stand-in for `gh` that records how it was called.
-fn with_remote() -> World {
+pub fn with_remote() -> World {
     let mut world = World::new();
     let script = "test -e \"$HOME/signed-out\" && { echo not signed in >&2; exit 4; }
         printf '%s\\n' \"$@\" > \"$HOME/gh\"; cat >> \"$HOME/gh\"; echo https://forge.invalid/pull/1";

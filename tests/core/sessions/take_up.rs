@@ -25,6 +25,9 @@ fn an_ended_session_goes_on_in_a_new_worktree_and_counts_once() {
     assert_eq!(report(&world, &[])["totals"]["input"], 1825 + 200);
     assert!(sessions(&world).is_empty());
     assert!(world.refused(&["sessions", "take", "run-0001", PROMPT]).contains("worktend say"));
+
+    world.ok(&["discard", "job"]);
+    assert_eq!((sessions(&world).len(), &report(&world, &[])["totals"]["input"]), (1, &json!(1825 + 200)));
 }
 
 #[test]
