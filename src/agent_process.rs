@@ -178,8 +178,7 @@ impl AgentProcess {
     pub fn abort(&mut self) {
         self.tell(|adapter, out| adapter.abort(out));
         let deadline = Instant::now() + ABORT_GRACE;
-        let settled = |out: &Outbox| out.events.iter().any(|event| matches!(event, AgentEvent::Settled(_)));
-        while let Some(left) = deadline.checked_duration_since(Instant::now()).filter(|_| !settled(&self.out)) {
+        while let Some(left) = deadline.checked_duration_since(Instant::now()).filter(|_| !self.has_settled()) {
             self.write();
             let woken = self.wait(true, None, Some(left));
             self.read();
@@ -187,6 +186,11 @@ impl AgentProcess {
                 break;
             }
         }
+    }
+
+    fn has_settled(&mut self) -> bool {
+        self.protocol.collect(&mut self.out);
+        self.protocol.ordered.iter().any(|report| matches!(report, Report::Event(AgentEvent::Settled(_))))
     }
 
     /// Ends the agent and all that it started. Its output is drained meanwhile, or it could not exit.
