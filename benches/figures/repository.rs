@@ -38,7 +38,7 @@ pub fn touched(path: &std::path::Path) -> u128 {
 }
 
 pub fn run() {
-    for (files, rounds) in [(SMALL, 9), (BIG, 3)] {
+    for (files, rounds) in [(SMALL, 9), (BIG, 5)] {
         let world = with_files(files);
         let samples: Vec<[f64; 6]> = (0..rounds).map(|round| one_round(&world, round)).collect();
         let median = |column: usize| percentile(samples.iter().map(|sample| sample[column]).collect(), 50);
@@ -62,12 +62,15 @@ fn one_round(world: &World, round: usize) -> [f64; 6] {
     };
     let (name, mark, plain) =
         (format!("task-{round}"), world.root.join(format!("mark-{round}")), world.root.join(format!("plain-{round}")));
+    // Otherwise each checkout pays for writing out the files of the one before.
+    rustix::fs::sync();
     let started = now_ns();
     world.start(&name, &format!("touch {}\nwrite {name}.rs fn new() {{}}", serde_json::json!(mark)), &[]);
     let launch = (touched(&mark) - started) as f64 / 1e6;
     world.rest(&name, 0);
     world.until_no_process();
     let branch = format!("plain-{round}");
+    rustix::fs::sync();
     let add = git(&world.repo, &["worktree", "add", "--quiet", "-b", &branch, plain.to_str().unwrap()]);
     std::fs::write(plain.join(format!("{branch}.rs")), "fn new() {}").unwrap();
     git(&plain, &["add", "--all"]);

@@ -92,7 +92,9 @@ impl Git {
 
     /// The rest of what `git worktree add` does.
     fn check_out(&self, commit: &str, log: &mut dyn Write) -> Result<()> {
-        self.call(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).logged(log)?;
+        let files = self.call(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]);
+        // A worker for each core, where there are files enough to pay for starting them.
+        files.setting("checkout.workers", "0").setting("checkout.thresholdForParallelism", "2000").logged(log)?;
         let nothing = "0".repeat(commit.len());
         self.call(["hook", "run", "--ignore-missing", "post-checkout", "--", &nothing, commit, "1"])
             .bounded()
