@@ -76,7 +76,7 @@ pub struct Setup {
     pub opened: Moment,
 }
 
-/// What the dialogs let the user choose. The agent and the strategy stay chosen.
+/// What the dialogs let the user choose. The agent stays chosen; the strategy only while its merge has a draft.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Choices {
     /// None if no agent is installed.

@@ -292,8 +292,8 @@ impl<'a> Landing<'a> {
 
     pub fn conflict(&self, files: Vec<PathBuf>) -> Result<Blocked> {
         let Subject { task, repo, .. } = self.subject;
-        let setup = self.store.text(task.id, Text::BeforeSetup)?.zip(task.base.as_ref());
-        let mut set_up = setup.map_or(Ok(Vec::new()), |(before, after)| repo.changed_paths(&before, after.as_str()))?;
+        let setup = self.store.setup_span(task)?;
+        let mut set_up = setup.map_or(Ok(Vec::new()), |(before, after)| repo.changed_paths(&before, &after))?;
         set_up.retain(|path| files.contains(path));
         Ok(Blocked::Conflict { target: self.target.clone(), files, set_up })
     }

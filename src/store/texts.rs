@@ -4,6 +4,7 @@ use rusqlite::{OptionalExtension, params};
 use super::{Change, Reader};
 use crate::config::Settings;
 use crate::evidence::{Answer, MessageId, SafeText, TaskId, WaitId};
+use crate::progress::Task;
 
 /// Content that is kept apart from events, so that live status cannot hold it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +42,11 @@ impl Reader {
     /// The settings, flags included, as they were when the user last started the task.
     pub fn settings(&self, task: TaskId) -> Result<Settings> {
         Ok(serde_json::from_str(&self.text_at(task, "settings")?.context("the store lacks the task's settings")?)?)
+    }
+
+    /// The commits before and after `setup`, if it ran for the task.
+    pub fn setup_span(&self, task: &Task) -> Result<Option<(String, String)>> {
+        Ok(self.text(task.id, Text::BeforeSetup)?.zip(task.base.as_ref().map(SafeText::to_string)))
     }
 
     /// How many bytes of the file of the task's session were written before the task took it up.

@@ -32,9 +32,7 @@ impl Supervisor {
                     results.push(Parent { result: commit.to_string(), setup: None })
                 }
                 (Some(Ending::Done), Some(work), None) => {
-                    let setup =
-                        self.store.text(id, Text::BeforeSetup)?.zip(earlier.base.as_ref().map(SafeText::to_string));
-                    results.push(Parent { result: work.commit.to_string(), setup });
+                    results.push(Parent { result: work.commit.to_string(), setup: self.store.setup_span(&earlier)? });
                 }
                 _ => {
                     let reason = earlier.reason().or(earlier.standing().map(Standing::as_str));
